@@ -1,0 +1,63 @@
+import type { Hex } from "./reading.ts";
+
+export interface PseudocodeLine {
+  text: string;
+  /** The instructions that the line stands for, in address order. */
+  addresses: Hex[];
+}
+
+/** Text with today's names, and without the `comment` slots, which the worker places. */
+export interface Pseudocode {
+  address: Hex;
+  lines: PseudocodeLine[];
+  error: string | null;
+}
+
+/** A node of the C tree. The comment on each kind lists its children. */
+export interface CtreeNode {
+  kind:
+    | "block" // statements
+    | "if" // condition, then, else?
+    | "loop" // `text` is for, while or do; its parts in source order
+    | "switch" // expression, cases
+    | "case" // body; `text` lists the values, or is "default"
+    | "return" // value?
+    | "goto" // `text` is the label
+    | "break"
+    | "continue"
+    | "assign" // target, value; `text` is the operator, such as = or +=
+    | "call" // callee, arguments
+    | "binary" // left, right; `text` is the operator. Pointer arithmetic scales as in C
+    | "unary" // operand; `text` is the operator, & included
+    | "ternary" // condition, then, else
+    | "cast" // operand
+    | "deref" // pointer
+    | "index" // array or pointer, index
+    | "member" // struct or pointer; `text` is the member's name, `value` its offset in bytes
+    | "variable" // `text` is its name
+    | "global" // data or a function; `text` is its name, `value` its address
+    | "number" // `value`
+    | "string" // `text`; `value` is its address
+    | "other";
+  /** The instruction that the node comes from. */
+  address: Hex | null;
+  text: string | null;
+  value: Hex | null;
+  /** An expression's C type, its size in bytes, and for a pointer the size of what it points to. */
+  type: string | null;
+  size: number | null;
+  pointeeSize: number | null;
+  children: CtreeNode[];
+}
+
+/** `seconds` limits each function's decompilation. */
+export interface DecompilingCalls {
+  /** Throws `decompile_failed` or `timeout` instead of setting `error`. */
+  "pseudocode.one"(args: { address: Hex; seconds: number }): Pseudocode;
+  /**
+   * Uses every core, and reports progress. So that other handles get their turn, it returns within
+   * a few seconds with the functions that are done, in any order; the worker asks for the rest.
+   */
+  "pseudocode.many"(args: { addresses: Hex[]; seconds: number }): Pseudocode[];
+  "pseudocode.tree"(args: { address: Hex; seconds: number }): CtreeNode;
+}

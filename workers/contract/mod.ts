@@ -1,0 +1,19 @@
+// What the worker asks of an engine. Each engine answers all of it; the API's methods are written
+// once, over these calls, in `workers/methods/`. `workers/engines/wire.py` describes the frames.
+import type { DecompilingCalls } from "./decompiling.ts";
+import type { EditingCalls, EditReadingCalls } from "./editing.ts";
+import type { LifetimeCalls } from "./lifetime.ts";
+import type { ReadingCalls } from "./reading.ts";
+
+export type * from "./decompiling.ts";
+export type * from "./editing.ts";
+export type * from "./lifetime.ts";
+export type * from "./reading.ts";
+
+/** Calls that change nothing. */
+export interface Questions extends ReadingCalls, DecompilingCalls, EditReadingCalls {}
+export interface EngineCalls extends Questions, EditingCalls, LifetimeCalls {}
+
+export type CallName = keyof EngineCalls;
+export type CallArguments<K extends CallName> = Parameters<EngineCalls[K]>[0];
+export type CallResult<K extends CallName> = ReturnType<EngineCalls[K]>;

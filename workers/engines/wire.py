@@ -1,0 +1,135 @@
+"""An engine's end of its pipe to the worker: JSON lines, one call at a time.
+
+In:   {"id", "call", "args"}, or {"cancel": id}
+Out:  any number of {"id", "progress": {"text", "fraction"}} and {"id", "rows": [...]},
+      then {"id", "result"} or {"id", "error": {"code", "message"}}
+
+A list result is the rows sent before it followed by its own.
+"""
+
+import ctypes
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+ROWS_PER_FRAME = 10_000
+
+Dispatch = Callable[[str, dict[str, Any]], Any]
+
+
+class EngineError(Exception):
+    """A failure with one of the API's error codes."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Cancelled(BaseException):
+    """Not an Exception, because angr catches those and tries again."""
+
+
+def raise_in_main_thread() -> None:
+    """Stops Python code wherever it is."""
+    thread = ctypes.c_ulong(threading.main_thread().ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Cancelled))
+
+
+class Wire:
+    """Create it before importing the engine: from then on, whatever prints goes to the log."""
+
+    def __init__(self) -> None:
+        self._input = os.fdopen(os.dup(0), "rb")
+        self._output = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._requests: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._sending = threading.Lock()
+        self._interrupting = threading.Lock()
+        self._running: int | None = None
+        self._answered = 0
+
+    def progress(self, text: str, fraction: float | None = None) -> None:
+        """Reports on the running call."""
+        self._send({"id": self._running, "progress": {"text": text, "fraction": fraction}})
+
+    def serve(
+        self,
+        dispatch: Dispatch,
+        interrupt: Callable[[], None] = raise_in_main_thread,
+        before_exit: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Answers calls until the worker closes the pipe or dies.
+
+        `interrupt` and `before_exit` run on another thread. The worker cancels only calls that
+        change nothing, and scripts.
+        """
+        threading.Thread(target=self._read, args=(interrupt, before_exit), daemon=True).start()
+        while True:
+            request = self._requests.get()
+            self._reply(request["id"], self._run(request, dispatch))
+
+    def _run(self, request: dict[str, Any], dispatch: Dispatch) -> dict[str, Any]:
+        try:
+            try:
+                self._running = request["id"]
+                return {"result": dispatch(request["call"], request["args"])}
+            finally:
+                with self._interrupting:
+                    self._running = None
+        except Cancelled:
+            code, message = "cancelled", "The call was cancelled."
+        except EngineError as error:
+            code, message = error.code, str(error)
+        except MemoryError:
+            code = "too_large"
+            message = "The engine ran out of memory. Raise --engine-memory, or ask for less."
+        except Exception as error:
+            traceback.print_exc()
+            code = "engine_failed"
+            message = f"{request['call']} failed in the engine: {error!r}. See idacode logs --zip."
+        self._running = None
+        return {"error": {"code": code, "message": message}}
+
+    def _reply(self, call_id: int, reply: dict[str, Any]) -> None:
+        self._answered = call_id
+        rows = reply.get("result")
+        if isinstance(rows, list) and len(rows) > ROWS_PER_FRAME:
+            for start in range(0, len(rows), ROWS_PER_FRAME):
+                self._send({"id": call_id, "rows": rows[start : start + ROWS_PER_FRAME]})
+            reply = {"result": []}
+        self._send({"id": call_id, **reply})
+
+    def _send(self, frame: dict[str, Any]) -> None:
+        line = json.dumps(frame, separators=(",", ":")).encode() + b"\n"
+        with self._sending:
+            self._output.write(line)
+            self._output.flush()
+
+    def _read(self, interrupt: Callable[[], None], before_exit: Callable[[], None]) -> None:
+        for line in self._input:
+            frame = json.loads(line)
+            if "cancel" in frame:
+                arguments = (frame["cancel"], interrupt)
+                threading.Thread(target=self._cancel, args=arguments, daemon=True).start()
+            else:
+                self._requests.put(frame)
+        try:
+            before_exit()
+        finally:
+            sys.stderr.flush()
+            os._exit(0)
+
+    def _cancel(self, call_id: int, interrupt: Callable[[], None]) -> None:
+        # An exception raised inside a weakref callback is swallowed, so repeat until the call ends.
+        while self._answered < call_id:
+            with self._interrupting:
+                if self._running == call_id:
+                    interrupt()
+            time.sleep(0.1)
