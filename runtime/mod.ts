@@ -1,0 +1,1 @@
+export { cacheDirectory, lock, pythonEnvironment, VERSION } from "../workers/mod.ts";

@@ -1,0 +1,25 @@
+// The system drops a file lock when its holder dies, so unlike a process id it is never stale.
+
+function openLockFile(path: string): Deno.FsFile {
+  return Deno.openSync(path, { create: true, read: true, write: true, mode: 0o600 });
+}
+
+/** Waits for the lock, which lasts until the file is closed. */
+export async function lock(path: string): Promise<Deno.FsFile> {
+  const file = openLockFile(path);
+  await file.lock(true);
+  return file;
+}
+
+export function tryLock(path: string, exclusive = true): Deno.FsFile | null {
+  const file = openLockFile(path);
+  if (file.tryLockSync(exclusive)) return file;
+  file.close();
+  return null;
+}
+
+export function isLocked(path: string): boolean {
+  // A shared lock, so that two processes that only look do not see each other.
+  using file = tryLock(path, false);
+  return file === null;
+}
