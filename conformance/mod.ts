@@ -1,0 +1,4 @@
+export { buildFixture, type Fixture, type FixtureOptions, fixtureSource } from "./build_fixture.ts";
+export type { Target } from "./compile.ts";
+export { loggedNames, xorSecrets } from "./known_answers.ts";
+export { type FixtureSymbol, readSymbols } from "./symbols.ts";
