@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { commentKind } from "./comments.ts";
+import { appear, type Method, options } from "./method.ts";
+import { address, bareAddress, engine } from "./values.ts";
+
+/** Files hold this shape: it is a format. */
+function annotationsWith<T extends z.ZodType>(address: T) {
+  const text = z.string();
+  return z.strictObject({
+    version: z.literal(1),
+    sha256: text,
+    engine,
+    imageBase: address,
+    names: z.array(z.object({ address, name: text })),
+    comments: z.array(z.object({ address, kind: commentKind.optional(), text })),
+    bookmarks: z.array(z.object({ address, text })),
+    types: z.array(z.object({ name: text, declaration: text })),
+    appliedTypes: z.array(z.object({ address, declaration: text })),
+    variables: z.array(z.object({
+      address,
+      key: text,
+      frame: z.boolean(),
+      name: text.nullable(),
+      type: text.nullable(),
+    })),
+  });
+}
+
+export const annotations = {
+  getAnnotations: {
+    doc:
+      "Names (from symbols too), comments, bookmarks, types and variables, as plain data that either engine can apply.",
+    example: "db.getAnnotations().names.length",
+    keywords: "dump annotations, back up names, share work",
+    parameters: {},
+    returns: appear({ name: "Annotations" }, annotationsWith(address)),
+  },
+  applyAnnotations: {
+    doc:
+      "Applies any parts of `getAnnotations` or an exported file as one bulk edit, moved to this image base. Those with another file's `sha256` need `force`. Imports' names, and register variables of the other engine, are `skipped`.",
+    example:
+      'db.applyAnnotations({ names: [{ address: db.names.resolve("check_key"), name: "verify" }] })',
+    keywords: "import annotations, batch rename, bulk edit, transfer names, port symbols",
+    effect: "write",
+    parameters: {
+      annotations: appear({ text: "Partial<Annotations>" }, annotationsWith(bareAddress).partial()),
+      options: options({ force: z.boolean() }),
+    },
+    returns: z.object({
+      changed: z.number(),
+      skipped: z.array(z.object({ address, reason: z.string() })),
+    }),
+  },
+} satisfies Record<string, Method>;

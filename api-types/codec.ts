@@ -1,0 +1,115 @@
+// Both functions use nothing outside themselves but ECMAScript's built-ins, so that the sandbox can
+// evaluate their source inside its context.
+
+/** Where a result's JSON holds something that JSON cannot. A null value stays null. */
+export type Shape =
+  /** Left as it is. */
+  | null
+  /** A hex string, for a `bigint`. */
+  | "address"
+  /** Hex digits, for a `Uint8Array`. */
+  | "bytes"
+  /** `{address, name}`, one object per function in a result. */
+  | "functionRef"
+  /** `{database: id}`, for a facade. */
+  | "database"
+  /** Free-form, with `{$bigint: "0x…"}` and `{$number: "NaN"}` anywhere. */
+  | "tagged"
+  /** A `CtreeNode`. */
+  | "tree"
+  | { list: Shape }
+  | { fields: Record<string, Shape> };
+
+/**
+ * Turns a call's arguments into JSON data. `databaseId` names the objects that are databases.
+ * Throws a TypeError for a value that cannot cross.
+ */
+export function encodeArguments(
+  args: unknown[],
+  databaseId: (value: object) => string | undefined = () => undefined,
+): unknown[] {
+  function encode(value: unknown, depth: number): unknown {
+    if (typeof value === "bigint") {
+      return value < 0n ? `-0x${(-value).toString(16)}` : `0x${value.toString(16)}`;
+    }
+    // JSON would turn NaN into null, which deletes in a setter.
+    if (
+      typeof value === "function" || typeof value === "symbol" ||
+      (typeof value === "number" && !Number.isFinite(value))
+    ) {
+      throw new TypeError(
+        `An argument cannot be ${typeof value === "number" ? value : `a ${typeof value}`}.`,
+      );
+    }
+    if (typeof value !== "object" || value === null) return value;
+    if (depth > 16) throw new TypeError("An argument is circular or nested too deeply.");
+    const database = databaseId(value);
+    if (database !== undefined) return { database };
+    if (value instanceof RegExp) return { regex: value.source, flags: value.flags };
+    if (value instanceof Uint8Array) return { bytes: value.toHex() };
+    if (Array.isArray(value) || value instanceof Set) {
+      return Array.from(value, (item) => encode(item, depth + 1));
+    }
+    const isRow = "address" in value;
+    return Object.fromEntries(
+      Object.entries(value)
+        .filter(([, field]) => field !== undefined && !(isRow && field instanceof Object))
+        .map(([key, field]) => [key, encode(field, depth + 1)]),
+    );
+  }
+  const given = args.slice(0, args.findLastIndex((value) => value !== undefined) + 1);
+  return given.map((value) => encode(value, 0) ?? null);
+}
+
+export interface Decoding {
+  database?(id: string): unknown;
+  /** The functions met so far. The chunks of one list share it. */
+  functions?: Map<string, object>;
+  /** Is told of every row. */
+  row?(row: object): void;
+}
+
+/** Turns a result's JSON data into what users see, reusing its objects. */
+export function decodeResult(shape: Shape, value: unknown, decoding: Decoding = {}): unknown {
+  const functions = decoding.functions ?? new Map<string, object>();
+  const isRecord = (value: unknown): value is Record<string, unknown> =>
+    typeof value === "object" && value !== null;
+  const tree: Shape = {
+    fields: { address: "address", value: "address", children: { list: "tree" } },
+  };
+
+  function decode(shape: Shape, value: unknown): unknown {
+    if (shape === null) return value;
+    if (typeof value === "string") {
+      if (shape === "address") return value[0] === "-" ? -BigInt(value.slice(1)) : BigInt(value);
+      return shape === "bytes" ? Uint8Array.fromHex(value) : value;
+    }
+    if (!isRecord(value)) return value;
+    if (typeof shape === "object") {
+      if ("list" in shape) {
+        return Array.isArray(value) ? value.map((item) => decode(shape.list, item)) : value;
+      }
+      for (const key in shape.fields) {
+        if (key in value) value[key] = decode(shape.fields[key], value[key]);
+      }
+      decoding.row?.(value);
+      return value;
+    }
+    if (shape === "functionRef") {
+      const key = String(value.address);
+      if (!functions.has(key)) {
+        value.address = BigInt(key);
+        functions.set(key, value);
+        decoding.row?.(value);
+      }
+      return functions.get(key);
+    }
+    if (shape === "database") return decoding.database?.(String(value.database)) ?? value;
+    if (shape === "tree") return decode(tree, value);
+    if ("$bigint" in value) return decode("address", value.$bigint);
+    if ("$number" in value) return Number(value.$number);
+    for (const key of Object.keys(value)) value[key] = decode("tagged", value[key]);
+    return value;
+  }
+  return decode(shape, value);
+}

@@ -1,0 +1,89 @@
+import { z } from "zod";
+import { appear, type Method } from "./method.ts";
+import { address, database as anotherDatabase, engine, func, nothing, state } from "./values.ts";
+
+const pairs = z.array(z.object({ old: func, new: func, similarity: z.number() }));
+
+export const database = {
+  metadata: {
+    doc:
+      "The file and how it was loaded. `format` is elf, pe, coff, macho, hex, binary or the engine's own word.",
+    example: "db.metadata()",
+    keywords:
+      "get_metadata, idb_meta, get_binary_info, file info, architecture, image base, sha256",
+    parameters: {},
+    returns: appear(
+      { name: "Metadata" },
+      z.object({
+        path: z.string(),
+        sha256: z.string(),
+        size: z.number(),
+        format: z.string(),
+        processor: z.string(),
+        bitness: z.number(),
+        endian: z.enum(["little", "big"]),
+        imageBase: address,
+        entryPoint: address.nullable(),
+        engine,
+        engineVersion: z.string(),
+      }),
+    ),
+  },
+  status: {
+    doc: "The database's state, and its progress from 0 to 1, without waiting for analysis.",
+    example: "db.status().state",
+    keywords: "analysis progress, is it ready, server_health, check_connection",
+    runs: "host",
+    parameters: {},
+    returns: z.object({ state, progress: z.number().nullable(), text: z.string().nullable() }),
+  },
+  close: {
+    doc: "Gives up this handle's lease. Others who use the database are not disturbed.",
+    example: "ida.open(db.metadata().path).close()",
+    keywords: "release, idalib_close, close_project",
+    runs: "host",
+    parameters: {},
+    returns: nothing,
+  },
+  save: {
+    doc: "Writes a checkpoint now. Edits are durable without it.",
+    example: "db.save()",
+    keywords: "idb_save, save_database, save_project",
+    effect: "write",
+    runs: "host",
+    parameters: {},
+    returns: nothing,
+  },
+  export: {
+    doc:
+      'Writes a new file under the roots, and never overwrites one. "binary" is the input with its patches; "annotations" is JSON for `applyAnnotations`.',
+    example: 'db.export("annotations", "notes.json")',
+    keywords: "write file, save patched binary, produce c file, apply patches to input",
+    effect: "export",
+    runs: "host",
+    parameters: { kind: z.enum(["binary", "asm", "c", "annotations"]), path: z.string().min(1) },
+    returns: z.object({ path: z.string(), size: z.number() }),
+  },
+  executeScript: {
+    doc:
+      "Runs Python inside the engine, outside the sandbox and with the user's rights. It is never rolled back. `value` is the repr of its last expression.",
+    example: 'db.executeScript("6 * 7").value',
+    keywords: "py_eval, execute_python, idapython, run_script",
+    effect: "script",
+    runs: "host",
+    parameters: { python: z.string() },
+    returns: z.object({ output: z.string(), value: z.string().nullable() }),
+  },
+  diff: {
+    doc:
+      "Pairs the functions of this build (`old`) with those of `other` (`new`), stripped or not. `similarity` is from 0 to 1.",
+    example: 'db.diff(ida.open("patched")).changed.map((pair) => [pair.old.name, pair.similarity])',
+    keywords: "bindiff, diaphora, compare binaries, two versions",
+    runs: "host",
+    parameters: { other: anotherDatabase },
+    returns: appear(
+      { name: "Diff" },
+      z.object({ changed: pairs, same: pairs, added: z.array(func), removed: z.array(func) }),
+    ),
+  },
+} satisfies Record<string, Method>;

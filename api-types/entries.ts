@@ -1,0 +1,22 @@
+import { z } from "zod";
+import { appear, type Method, options } from "./method.ts";
+import { address, match } from "./values.ts";
+
+export const entries = {
+  "entries.getAll": {
+    doc: "Entry points and exports.",
+    example: 'db.entries.getAll().filter((entry) => entry.kind === "entry")',
+    keywords: "list_exports, get_exports, get_entry_points, entrypoints, exported functions",
+    parameters: { options: options({ match }) },
+    returns: z.array(appear(
+      { name: "Entry" },
+      z.object({
+        address,
+        name: z.string(),
+        kind: z.enum(["entry", "export"]),
+        ordinal: z.number().nullable(),
+        forwarder: z.string().nullable(),
+      }),
+    )),
+  },
+} satisfies Record<string, Method>;

@@ -1,0 +1,236 @@
+import { z } from "zod";
+import { appear, edit, type Method, options } from "./method.ts";
+import {
+  address,
+  count,
+  countFrom,
+  func,
+  functionRef,
+  integer,
+  location,
+  match,
+  scope,
+} from "./values.ts";
+
+const caller = appear(
+  { name: "Caller" },
+  functionRef.extend({
+    calls: z.array(address).describe("call and tail-call sites"),
+    references: z.array(address).describe("sites that take the address, or read it from a slot"),
+  }),
+);
+
+const argument = appear(
+  { name: "Argument", doc: "All null when it is not a constant." },
+  z.object({
+    value: address.nullable().describe("exact and unsigned"),
+    number: z.number().nullable().describe("the same, where it fits"),
+    string: z.string().nullable().describe("the text that it points to"),
+  }),
+);
+
+const call = appear(
+  { name: "Call" },
+  z.object({ address, caller: functionRef.nullable(), tail: z.boolean(), args: z.array(argument) }),
+);
+
+const block = appear(
+  { name: "Block" },
+  z.object({
+    start: address,
+    end: address,
+    successors: z.array(address),
+    unresolved: z.boolean().describe("it ends in a jump whose targets are unknown"),
+  }),
+);
+
+const variable = appear(
+  { name: "Variable" },
+  z.object({
+    name: z.string(),
+    type: z.string(),
+    argument: z.number().nullable().describe("its index, if it is one"),
+    stackOffset: z.number().nullable().describe("from the stack pointer at entry"),
+  }),
+);
+
+const variableChange = z.strictObject({ name: z.string().nullable(), type: z.string().nullable() })
+  .partial().refine((change) => Object.keys(change).length > 0, "needs a name, a type or both");
+const variableEdit = edit(z.object({ name: z.string().nullable(), type: z.string().nullable() }));
+
+export const functions = {
+  "functions.getAll": {
+    doc:
+      "The program's own functions: no padding, imports or import stubs. `match` tries the name, demangled too.",
+    example:
+      "db.functions.getAll({ minSize: 32 }).sort((a, b) => b.callCount - a.callCount).slice(0, 10)",
+    keywords:
+      "list_functions, list_funcs, list_methods, search_functions_by_name, get_between, largest, biggest, most called, count functions",
+    parameters: {
+      options: options({ match, named: z.boolean(), thunk: z.boolean(), minSize: count, scope }),
+    },
+    returns: z.array(func),
+  },
+  "functions.getAt": {
+    doc: "The function around `at`, or null. An import gives its stub, if it has one.",
+    example: 'db.functions.getAt("main")',
+    keywords:
+      "get_function_by_address, get_function_by_name, lookup_funcs, get_function_info, get_func, containing function",
+    parameters: { at: location },
+    returns: func.nullable(),
+  },
+  "functions.getCallers": {
+    doc:
+      "The functions that call this function or import, or take its address. A row may have only `references`.",
+    example: 'db.functions.getCallers("malloc").map((caller) => caller.name)',
+    keywords: "who calls, called by, get_function_xrefs, uses of an import",
+    parameters: { at: location },
+    returns: z.array(caller),
+  },
+  "functions.getCallees": {
+    doc:
+      "The functions and imports that this function calls or takes the address of. Unresolved indirect calls are left out.",
+    example: 'db.functions.getCallees("main").map((callee) => callee.name)',
+    keywords: "what does it call, called functions, calls from",
+    parameters: { at: location },
+    returns: z.array(caller),
+  },
+  "functions.findCalls": {
+    doc:
+      "Every call and tail call of a function or import, with its constant arguments, without decompiling. There are six `args`, or more if a declared prototype has more; those past the real count mean nothing.",
+    example:
+      'db.functions.findCalls("getenv").map((call) => [call.caller?.name, call.args[0].string])',
+    keywords: "call sites, call arguments, parameters passed, constant argument values",
+    parameters: { callee: location, options: options({ scope }) },
+    returns: z.array(call),
+  },
+  "functions.getCallGraph": {
+    doc:
+      "Direct calls and tail calls, imports included: all of them, or those within `depth` calls of `roots` in `direction` (callees by default). An edge always leads from caller to callee.",
+    example: 'db.functions.getCallGraph({ roots: ["main"], depth: 2 }).nodes',
+    keywords: "callgraph, call tree, reachable functions",
+    parameters: {
+      options: options({
+        roots: z.array(location),
+        direction: z.enum(["callees", "callers"]),
+        depth: count,
+      }),
+    },
+    returns: z.object({
+      nodes: z.array(functionRef),
+      edges: z.array(z.object({ from: address, to: address })),
+    }),
+  },
+  "functions.getFlowchart": {
+    doc: "The function's basic blocks. A call does not end a block.",
+    example: 'db.functions.getFlowchart("main").filter((block) => block.successors.length > 1)',
+    keywords: "basic_blocks, get_basic_blocks, get_cfg, control flow graph, branches",
+    parameters: { at: location },
+    returns: z.array(block),
+  },
+  "functions.getSignature": {
+    doc: "The C prototype, as applied or inferred. `types.applyAt` sets it.",
+    example: 'db.functions.getSignature("main")',
+    keywords: "get_prototype, return type, calling convention",
+    parameters: { at: location },
+    returns: z.string(),
+  },
+  "functions.getLocalVariables": {
+    doc: "The arguments and locals of the function's pseudocode.",
+    example: 'db.functions.getLocalVariables("main")',
+    keywords: "list_variables, lvars, locals, parameters",
+    parameters: { at: location },
+    returns: z.array(variable),
+  },
+  "functions.setLocalVariable": {
+    doc:
+      "Renames or retypes an argument or local, given by its name in pseudocode. A name still means that variable after others are renamed in the cell. null restores the inferred name or type.",
+    example:
+      'const [first] = db.functions.getLocalVariables("main");\ndb.functions.setLocalVariable("main", first.name, { name: "count" })',
+    keywords:
+      "rename_variable, rename_local_variable, set_local_variable_type, set_variable_type, retype_variable, rename_lvar, rename argument",
+    effect: "write",
+    parameters: { at: location, variable: z.string(), change: variableChange },
+    returns: variableEdit,
+  },
+  "functions.create": {
+    doc:
+      "Makes a function start at `at`; `old` is true if one did already. Create many before the next read: each read after a create costs an analysis.",
+    example: 'db.functions.create(db.functions.getAt("main"))',
+    keywords: "define_func, create_function, make_function, add_func, missed function",
+    effect: "write",
+    parameters: { at: location },
+    returns: edit(z.boolean()),
+  },
+  "functions.remove": {
+    doc: "Removes the function around `at`. Its bytes stay.",
+    example: 'db.functions.remove("check_key")',
+    keywords: "delete_function, del_func, undefine function",
+    effect: "write",
+    parameters: { at: location },
+    returns: edit(z.boolean()),
+  },
+  "functions.getHash": {
+    doc:
+      "A hash that is equal for equal code that has moved: addresses are masked, constants are kept. Compare only hashes from one engine.",
+    example: "Map.groupBy(db.functions.getAll(), (f) => db.functions.getHash(f)).size",
+    keywords: "fingerprint, duplicate functions, identical code",
+    parameters: { at: location },
+    returns: z.string(),
+  },
+  "functions.getSummary": {
+    doc:
+      "What a function touches, in far fewer tokens than its pseudocode. `constants` leaves out addresses, stack adjustments, 0 and 1.",
+    example: 'db.functions.getSummary("main")',
+    keywords:
+      "analyze_function, analyze_funcs, func_profile, summarize, what does this function do, strings used by a function",
+    parameters: { at: location },
+    returns: appear(
+      { name: "Summary" },
+      functionRef.extend({
+        size: z.number(),
+        signature: z.string(),
+        callers: z.array(functionRef),
+        callees: z.array(functionRef),
+        strings: z.array(z.string()),
+        globals: z.array(z.object({ address, name: z.string().nullable() })),
+        constants: z.array(address),
+      }),
+    ),
+  },
+  "functions.getPaths": {
+    doc:
+      "Chains of direct calls from one function to another or to an import, shortest first, at most `limit` (10). Calls, not data flow. An import cannot be `from`: start from its callers.",
+    example:
+      'db.functions.getPaths("main", "malloc").map((path) => path.map((f) => f.name).join(" > "))',
+    keywords: "find_paths, call chain, reach, reachability, route",
+    parameters: { from: location, to: location, options: options({ limit: countFrom(1) }) },
+    returns: z.array(z.array(functionRef)),
+  },
+  "functions.getStackFrame": {
+    doc:
+      "The function's stack slots, without decompiling. Offsets count from the stack pointer at entry.",
+    example: 'db.functions.getStackFrame("check_key")',
+    keywords: "get_stack_frame_variables, stack layout, buffer size",
+    parameters: { at: location },
+    returns: z.array(
+      z.object({
+        offset: z.number(),
+        size: z.number(),
+        name: z.string(),
+        type: z.string().nullable(),
+      }),
+    ),
+  },
+  "functions.setStackVariable": {
+    doc:
+      "Names or types the stack slot at an `offset` of `getStackFrame`. null restores the inferred name or type.",
+    example:
+      'const [slot] = db.functions.getStackFrame("check_key");\ndb.functions.setStackVariable("check_key", slot.offset, { name: "buffer" })',
+    keywords:
+      "declare_stack, rename_stack_frame_variable, set_stack_frame_variable_type, create_stack_frame_variable",
+    effect: "write",
+    parameters: { at: location, offset: integer, change: variableChange },
+    returns: variableEdit,
+  },
+} satisfies Record<string, Method>;

@@ -1,0 +1,27 @@
+// Writes the files that come from the declarations. With --check, only lists the stale ones.
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { manual } from "./generator/manual.ts";
+import { embeddedRecipes } from "./generator/recipes.ts";
+import { cellDeclarations, libraryInterfaces } from "./generator/typescript.ts";
+
+const root = new URL("../", import.meta.url);
+const files = {
+  "api-types/db.d.ts": cellDeclarations(),
+  "api-types/interfaces.ts": libraryInterfaces(),
+  "api-types/recipes.json": embeddedRecipes(new URL("docs/recipes/", root)),
+  "docs/api.md": manual(),
+};
+
+for (const [path, input] of Object.entries(files)) {
+  const format = ["fmt", `--ext=${path.split(".").at(-1)}`, "-"];
+  const text = execFileSync(Deno.execPath(), format, { input, cwd: root, encoding: "utf8" });
+  const file = new URL(path, root);
+  if (existsSync(file) && Deno.readTextFileSync(file) === text) continue;
+  if (Deno.args.includes("--check")) {
+    console.error(`${path} is stale. Run: deno task generate`);
+    Deno.exitCode = 1;
+  } else {
+    Deno.writeTextFileSync(file, text);
+  }
+}

@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { appear, type Method } from "./method.ts";
+import { address, countFrom } from "./values.ts";
+
+const edited = z.object({ method: z.string(), address: address.nullable() });
+
+export const history = {
+  "history.getAll": {
+    doc: "The cells that changed this database, oldest first: who, when, the code and its edits.",
+    example: "db.history.getAll().map((cell) => [cell.agent, cell.edits.length])",
+    keywords: "journal, audit log, who changed, past edits",
+    runs: "host",
+    parameters: {},
+    returns: z.array(appear(
+      { name: "HistoryCell" },
+      z.object({
+        cell: z.number(),
+        agent: z.string(),
+        time: z.string(),
+        code: z.string(),
+        undoes: z.number().nullable(),
+        undoneBy: z.number().nullable(),
+        edits: z.array(edited.extend({ old: z.unknown(), new: z.unknown() })),
+      }),
+    )),
+  },
+  "history.undo": {
+    doc:
+      "Reverts a cell, by default this handle's last that still stands. Values that others have changed since are `skipped`. An undo is a cell too, and can be undone.",
+    example: "const last = db.history.getAll().at(-1);\nif (last) db.history.undo(last.cell);",
+    keywords: "revert, roll back, redo, mistake",
+    effect: "write",
+    runs: "host",
+    parameters: { cell: countFrom(1).optional() },
+    returns: z.object({
+      cell: z.number(),
+      reverted: z.number(),
+      skipped: z.array(edited.extend({ reason: z.string() })),
+      inexact: z.array(edited),
+    }),
+  },
+} satisfies Record<string, Method>;

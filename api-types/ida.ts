@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { type Method, options } from "./method.ts";
+import { bareAddress, database, engine, state } from "./values.ts";
+
+export const ida = {
+  "ida.open": {
+    doc:
+      'Another database like `db`, at once; calls on it wait for its analysis. For raw firmware give `fileType` "binary", `imageBase` and a `processor`: x86, x86-64, arm, cortex-m, aarch64, mips, mipsel, ppc, riscv64 or the engine\'s own word. `slice` picks from a fat Mach-O.',
+    example: 'ida.open("patched").functions.getAll().length',
+    keywords:
+      "open_database, load_binary, idalib_open, import_binary, open another file, load raw firmware",
+    runs: "host",
+    parameters: {
+      path: z.string().min(1),
+      options: options({
+        engine,
+        processor: z.string(),
+        fileType: z.string(),
+        imageBase: bareAddress,
+        entryPoint: bareAddress,
+        slice: z.string(),
+      }),
+    },
+    returns: database,
+  },
+  "ida.list": {
+    doc: "Every open database on this machine, the IDA GUI's too.",
+    example: "ida.list().map((row) => [row.path, row.state])",
+    keywords: "list_databases, list_instances, idalib_list, list_projects",
+    runs: "host",
+    parameters: {},
+    returns: z.array(z.object({
+      path: z.string(),
+      engine,
+      state,
+      progress: z.number().nullable(),
+      leases: z.number(),
+      gui: z.boolean(),
+    })),
+  },
+  "ida.waitAny": {
+    doc: "Waits for the first of these databases whose analysis is done, and gives it.",
+    example: 'ida.waitAny([db, ida.open("patched")]).metadata().path',
+    keywords: "wait for analysis, auto_wait, parallel",
+    runs: "host",
+    parameters: { databases: z.array(database).min(1) },
+    returns: database,
+  },
+} satisfies Record<string, Method>;

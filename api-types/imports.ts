@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { appear, type Method, options } from "./method.ts";
+import { address, match } from "./values.ts";
+
+export const imports = {
+  "imports.getAll": {
+    doc:
+      "Imported functions and data, without symbol versions. An import's name, row, slot and thunk all mean the import to other methods.",
+    example: "db.imports.getAll({ match: /alloc|free/ })",
+    keywords: "list_imports, get_imports, get_all_imports, libraries, dlls, api used, iat, plt",
+    parameters: { options: options({ match, module: match }) },
+    returns: z.array(appear(
+      { name: "Import" },
+      z.object({
+        address: address.describe("its slot"),
+        name: z.string(),
+        module: z.string().nullable(),
+        ordinal: z.number().nullable().describe("only when imported by it"),
+        thunk: address.nullable().describe("its stub"),
+        callCount: z.number(),
+      }),
+    )),
+  },
+} satisfies Record<string, Method>;

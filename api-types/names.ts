@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { appear, edit, type Method, options } from "./method.ts";
+import { address, location, match } from "./values.ts";
+
+const kind = z.enum(["function", "data", "label", "import"]);
+
+export const names = {
+  "names.getAll": {
+    doc:
+      "Every function's name, and the names that symbols and users gave. `match` tries both spellings.",
+    example: 'db.names.getAll({ kind: "data" })',
+    keywords:
+      "list_globals, list_symbols, search_symbols, list_data_items, global variables, symbol table, list_classes",
+    parameters: { options: options({ match, kind }) },
+    returns: z.array(appear(
+      { name: "Name" },
+      z.object({ address, name: z.string(), demangled: z.string().nullable(), kind }),
+    )),
+  },
+  "names.getAt": {
+    doc: "The name at exactly this address, or null.",
+    example: "db.names.getAt(db.metadata().entryPoint)",
+    keywords: "get_name, symbol at address",
+    parameters: { at: location },
+    returns: z.string().nullable(),
+  },
+  "names.resolve": {
+    doc:
+      "A name's address, or null: the one call where an unknown name does not throw. An import gives its slot.",
+    example: 'db.names.resolve("main")',
+    keywords: "get_name_ea, address of a symbol, lookup name, exists",
+    parameters: { name: z.string() },
+    returns: address.nullable(),
+  },
+  "names.setName": {
+    doc:
+      "Names a function, data or a label; null removes the name. `a::b` is legal. An illegal name throws unless `sanitize` mends it, and a taken one unless `unique` numbers it.",
+    example: 'db.names.setName("check_key", "check key!", { sanitize: true, unique: true })',
+    keywords:
+      "rename, rename_function, rename_global, rename_global_variable, rename_data, rename_function_by_address, force_name, label",
+    effect: "write",
+    parameters: {
+      at: location,
+      name: z.string().nullable(),
+      options: options({ sanitize: z.boolean(), unique: z.boolean() }),
+    },
+    returns: edit(z.string().nullable()),
+  },
+  "names.demangleName": {
+    doc: "Demangles an Itanium or MSVC name; null if it is not one.",
+    example: 'db.names.demangleName("_ZN3Foo3barEi")',
+    keywords: "demangle, c++ mangled symbol",
+    parameters: { text: z.string() },
+    returns: z.string().nullable(),
+  },
+} satisfies Record<string, Method>;

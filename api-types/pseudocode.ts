@@ -1,0 +1,114 @@
+import { z } from "zod";
+import { appear, type Method, options } from "./method.ts";
+import { address, count, countFrom, functionRef, location, match } from "./values.ts";
+
+const ctreeNode = appear(
+  {
+    name: "CtreeNode",
+    shape: "tree",
+    doc: "Children come in source order: a call's are its callee and then its arguments.",
+  },
+  z.object({
+    kind: z.enum([
+      "block",
+      "if",
+      "loop",
+      "switch",
+      "case",
+      "return",
+      "goto",
+      "break",
+      "continue",
+      "assign",
+      "call",
+      "binary",
+      "unary",
+      "ternary",
+      "cast",
+      "deref",
+      "index",
+      "member",
+      "variable",
+      "global",
+      "number",
+      "string",
+      "other",
+    ]),
+    address: address.nullable(),
+    text: z.string().nullable().describe("an operator, name, label or string"),
+    value: address.nullable().describe("a number, an address or a member's offset"),
+    type: z.string().nullable(),
+    size: z.number().nullable(),
+    pointeeSize: z.number().nullable(),
+    get children() {
+      return z.array(ctreeNode);
+    },
+  }),
+);
+
+const some = options({ functions: z.array(location) });
+
+export const pseudocode = {
+  "pseudocode.decompile": {
+    doc:
+      "The C of the function around `at`: all of it, `lines` [first, last] counted from 1, or `around` so many lines each side of `at`. `addresses` starts each line with its address.",
+    example: 'db.pseudocode.decompile(db.functions.findCalls("getenv")[0], { around: 3 })',
+    keywords:
+      "decompile_function, decompile_function_by_address, get_pseudocode, hexrays, source code, show function",
+    parameters: {
+      at: location,
+      options: options({
+        lines: z.tuple([countFrom(1), countFrom(1)]),
+        around: count,
+        addresses: z.boolean(),
+      }),
+    },
+    returns: z.string(),
+  },
+  "pseudocode.decompileAll": {
+    doc:
+      "The C of `functions`, or of all of them, using every core. One that fails has an `error` and no `text`. Slow the first time.",
+    example:
+      'db.pseudocode.decompileAll({ functions: ["main", "check_key"] }).map((row) => row.text.length)',
+    keywords: "batch decompile, decompile everything, export_funcs",
+    parameters: { options: some },
+    returns: z.array(
+      z.object({
+        function: functionRef,
+        text: z.string().nullable(),
+        error: z.string().nullable(),
+      }),
+    ),
+  },
+  "pseudocode.search": {
+    doc:
+      'The matching lines of `functions`, or of all of them: slow the first time. A function that could not be searched gives one row whose `text` starts with "// Not searched".',
+    example: 'db.pseudocode.search(/malloc\\(/, { functions: db.functions.getCallers("malloc") })',
+    keywords: "grep decompiled code, search_code, search_decompiled, find in pseudocode",
+    parameters: { match, options: some },
+    returns: z.array(z.object({ function: functionRef, address, text: z.string() })),
+  },
+  "pseudocode.getCtree": {
+    doc: "The function's pseudocode as a tree of plain nodes, with the same kinds on both engines.",
+    example:
+      'const walk = (node: CtreeNode): CtreeNode[] => [node, ...node.children.flatMap(walk)];\nwalk(db.pseudocode.getCtree("main")).filter((node) => node.kind === "call").length',
+    keywords: "ast, syntax tree, expressions, visitor",
+    parameters: { at: location },
+    returns: ctreeNode,
+  },
+  "pseudocode.getFieldAccesses": {
+    doc:
+      "What the function reads and writes through a pointer variable and its copies, by offset: what struct recovery needs. `variable` is a name, or an argument's index. Kind \"offset\" takes a field's address, and has size 0.",
+    example: 'db.pseudocode.getFieldAccesses("open_session", 0)',
+    keywords: "struct offsets, infer struct layout, pointer dereferences",
+    parameters: { at: location, variable: z.union([z.string(), z.int().min(0)]) },
+    returns: z.array(
+      z.object({
+        offset: z.number(),
+        size: z.number(),
+        kind: z.enum(["read", "write", "offset"]),
+        address,
+      }),
+    ),
+  },
+} satisfies Record<string, Method>;

@@ -1,0 +1,111 @@
+import { signatureOf } from "./catalogue.ts";
+import { type Effect, FLAGS, type Method } from "./method.ts";
+import { methods } from "./methods.ts";
+import { rank, type Topic } from "./ranking.ts";
+import recipes from "./recipes.json" with { type: "json" };
+import { namedTypes, namedTypeText } from "./type_text.ts";
+
+export interface Recipe {
+  name: string;
+  title: string;
+  keywords: string;
+  /** The whole cell, with its leading comment. */
+  code: string;
+}
+
+/** In characters: about 600 tokens of signatures and code. */
+const BUDGET = 1900;
+/** The tool's description has these already. */
+const WELL_KNOWN = ["Location", "Scope", "Match", "Count", "FunctionRef"];
+
+interface Page extends Topic {
+  /** `shown` holds the types that the reply has spelt out so far. */
+  text(shown: Set<string>): string;
+}
+
+function methodPage(name: string, method: Method, allowed?: Effect[]): Page {
+  const effect = method.effect ?? "read";
+  const gate = effect === "read" || allowed?.includes(effect)
+    ? ""
+    : ` Needs ${FLAGS[effect]}${allowed ? ", which is off" : ""}.`;
+  return {
+    name,
+    keywords: method.keywords,
+    prose: method.doc,
+    text(shown) {
+      const rows = [...namedTypes([method.returns])].filter(([type]) => !shown.has(type));
+      for (const [type] of rows) shown.add(type);
+      return [
+        signatureOf(name, method),
+        method.doc + gate,
+        ...rows.map(([type, schema]) => namedTypeText(type, schema)),
+        `Example: ${method.example}`,
+      ].join("\n");
+    },
+  };
+}
+
+function recipePage({ name, title, keywords, code }: Recipe): Page {
+  const prose = code.match(/^\/\/.*/gm)?.join(" ") ?? "";
+  return { name: `recipe ${name}`, keywords: `${title}, ${keywords}`, prose, text: () => code };
+}
+
+function index(): string {
+  const groups = Map.groupBy(methods.keys(), (name) => name.match(/^(\w+)\./)?.[1] ?? "");
+  const lines = [...groups].map(([group, names]) => {
+    const owner = group === "ida" ? group : group ? `db.${group}` : "db";
+    return `${owner}: ${names.map((name) => name.split(".").at(-1)).join(" ")}`;
+  });
+  const all: Recipe[] = recipes;
+  return [
+    ...lines,
+    `Recipes: ${all.map(({ name }) => name).join(" ")}`,
+    "Ask for a method, a namespace, a type or a recipe, or in plain words.",
+  ].join("\n");
+}
+
+/**
+ * The methods and recipes that best answer a name or a plain question; the index for an empty one.
+ * Methods whose effect is not in `allowed` are marked with their flag.
+ */
+export function reference(query: string, allowed?: Effect[]): string {
+  const wanted = query.slice(0, 500).trim().replace(/^db\.|\(\)$/g, "");
+  if (wanted === "" || wanted === "db") return index();
+
+  const types = namedTypes([...methods.values()].flatMap((method) => [
+    ...Object.values(method.parameters),
+    method.returns,
+  ]));
+  const type = types.get(wanted);
+  if (type) return [...namedTypes([type])].map((entry) => namedTypeText(...entry)).join("\n");
+
+  const members = [...methods].filter(([name]) => name.startsWith(`${wanted}.`));
+  if (members.length > 3) {
+    return members.map(([name, method]) => {
+      const effect = method.effect ?? "read";
+      const gated = effect !== "read" && !allowed?.includes(effect);
+      return signatureOf(name, method).split("\n")[0] + (gated ? ` // ${FLAGS[effect]}` : "");
+    }).join("\n");
+  }
+
+  const pages = [
+    ...[...methods].map(([name, method]) => methodPage(name, method, allowed)),
+    ...recipes.map(recipePage),
+  ];
+  const exact = pages.filter(({ name }) =>
+    name === wanted || name === `recipe ${wanted}` || name.startsWith(`${wanted}.`)
+  );
+  const found = exact.length > 0 ? exact : rank(wanted, pages);
+  if (found.length === 0) return `Nothing matches ${JSON.stringify(wanted)}.\n${index()}`;
+
+  const shown = new Set(WELL_KNOWN);
+  const texts: string[] = [];
+  for (const page of found.slice(0, 3)) {
+    const text = page.text(shown);
+    if (texts.length > 0 && [...texts, text].join("").length > BUDGET - 150) break;
+    texts.push(text);
+  }
+  const others = found.slice(texts.length, texts.length + 4).map(({ name }) => name);
+  if (others.length > 0) texts.push(`See also: ${others.join(", ")}`);
+  return texts.join("\n\n");
+}

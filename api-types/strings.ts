@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { appear, type Method, options } from "./method.ts";
+import { address, count, countFrom, encoding, functionRef, location, match } from "./values.ts";
+
+export const strings = {
+  "strings.getAll": {
+    doc:
+      "UTF-8 and UTF-16 text outside code, of `minLength` (4) characters or more. `functions` refer to it or into it; where only a table points to it, follow `xrefs.toEa`.",
+    example:
+      "db.strings.getAll({ match: /usage/i }).map((s) => [s.text, s.functions.map((f) => f.name)])",
+    keywords:
+      "list_strings, get_strings, search_strings, find_regex, list_strings_filter, messages, urls, unicode, wide",
+    parameters: { options: options({ match, minLength: countFrom(1), encoding }) },
+    returns: z.array(appear(
+      { name: "StringItem" },
+      z.object({ address, text: z.string(), encoding, functions: z.array(functionRef) }),
+    )),
+  },
+  "strings.getAt": {
+    doc:
+      "The text from `at` to its terminator, whether or not a string is defined there; null if it is not text. With `length`, exactly that many bytes, decoded whatever they hold.",
+    example: 'db.strings.getAt(db.functions.findCalls("getenv")[0].args[0].value)',
+    keywords: "get_string, read_string, data_read_string, get_cstring_at, get_string_at",
+    parameters: { at: location, options: options({ encoding, length: count }) },
+    returns: z.string().nullable(),
+  },
+} satisfies Record<string, Method>;

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { appear, edit, type Method, options } from "./method.ts";
+import { address, location, match } from "./values.ts";
+
+const type = appear(
+  { name: "TypeInfo" },
+  z.object({
+    name: z.string(),
+    kind: z.enum(["struct", "union", "enum", "typedef"]),
+    size: z.number().nullable(),
+    declaration: z.string(),
+    members: z.array(z.object({
+      name: z.string(),
+      type: z.string(),
+      offset: z.number(),
+      size: z.number(),
+      value: address.nullable(),
+    })).describe("an enum's have a `value`"),
+  }),
+);
+
+export const types = {
+  "types.getAll": {
+    doc: "The declared structs, unions, enums and typedefs, by name.",
+    example: "db.types.getAll().map((type) => type.declaration)",
+    keywords:
+      "list_local_types, list_types, get_defined_structures, search_structs, structs, enums",
+    parameters: { options: options({ match }) },
+    returns: z.array(type),
+  },
+  "types.getByName": {
+    doc: "A declared type, or null.",
+    example: 'db.types.getByName("session")?.members',
+    keywords: "struct_info, get_struct_info, type_inspect, struct members, sizeof",
+    parameters: { name: z.string() },
+    returns: type.nullable(),
+  },
+  "types.parseDeclarations": {
+    doc:
+      "Declares structs, unions, enums and typedefs from C as IDA's users write it (DWORD, __int64, #pragma pack; no #include). Changing a declared type needs `replace`. Gives the declarations before and after.",
+    example:
+      'db.types.parseDeclarations("struct header { DWORD magic; char tag[4]; };");\ndb.bytes.getValueAt("table", "struct header")',
+    keywords:
+      "declare_type, declare_c_type, create_struct, create_enum, define a struct, typedef, c header",
+    effect: "write",
+    parameters: { source: z.string(), options: options({ replace: z.boolean() }) },
+    returns: edit(z.array(z.string())),
+  },
+  "types.applyAt": {
+    doc:
+      "Gives data a C type, or a function or import a prototype; null restores the inferred one. It renames nothing but the arguments.",
+    example: 'db.types.applyAt("check_key", "int check_key(const char *key)")',
+    keywords:
+      "set_type, apply_type, set_function_prototype, set_global_variable_type, set_signature, change prototype, retype",
+    effect: "write",
+    parameters: { at: location, declaration: z.string().min(1).nullable() },
+    returns: edit(z.string().nullable()),
+  },
+  "types.remove": {
+    doc: "Removes a declared type.",
+    example: 'db.types.parseDeclarations("enum color { RED, GREEN };");\ndb.types.remove("color")',
+    keywords: "delete_type, delete struct",
+    effect: "write",
+    parameters: { name: z.string() },
+    returns: edit(z.string().nullable()),
+  },
+} satisfies Record<string, Method>;
