@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { appear } from "./method.ts";
 
-const HEX = /^-?0x[0-9a-f]+$/i;
+const HEX = /^-?0[xX][0-9a-fA-F]+$/;
 
 function refuse(payload: z.core.ParsePayload, message: string): never {
   payload.issues.push({ code: "custom", message, input: payload.value });
