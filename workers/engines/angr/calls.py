@@ -1,0 +1,50 @@
+"""Finds the function that answers a call of `workers/contract/`."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from engines.wire import EngineError
+
+Handler = Callable[..., Any]
+AnyHandler = TypeVar("AnyHandler", bound=Handler)
+
+_handlers: dict[str, Handler] = {}
+
+# A call is answered in the file named after its namespace, unless it is listed here.
+_ELSEWHERE = {
+    "bytes.patches": "edits",
+    "database.script": "script",
+    "functions.arguments": "arguments",
+    "functions.frame": "variables",
+    "functions.signature": "variables",
+    "functions.variables": "variables",
+    "instructions.assemble": "assembling",
+}
+
+
+def answers(call: str) -> Callable[[AnyHandler], AnyHandler]:
+    """Registers a function that takes the database, then the call's arguments by name."""
+
+    def register(handler: AnyHandler) -> AnyHandler:
+        _handlers[call] = handler
+        return handler
+
+    return register
+
+
+def find_handler(call: str) -> Handler:
+    """Imports a call's file on first use, so that no call pays for another's libraries."""
+    if call not in _handlers:
+        import_whole(f"engines.angr.{_ELSEWHERE.get(call, call.partition('.')[0])}")
+    if call not in _handlers:
+        raise EngineError("unsupported", f"The angr engine does not answer {call}.")
+    return _handlers[call]
+
+
+def import_whole(module: str) -> None:
+    """Imports on another thread, because a cancel would leave a package half imported for good."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(importlib.import_module, module).result()

@@ -1,0 +1,190 @@
+"""One open binary: its analysis, the edits that lie over it, and its checkpoints."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from engines.angr import checkpoint
+from engines.angr.calls import import_whole
+from engines.angr.image import Image
+from engines.angr.index import Function, Index
+from engines.angr.memory import Memory
+from engines.angr.naming import Names
+from engines.angr.program import Program
+from engines.angr.structure import Head, Inputs, Structure
+from engines.wire import EngineError
+
+if TYPE_CHECKING:
+    from angr import Project
+
+Progress = Callable[[str, float | None], None]
+State = TypeVar("State")
+
+
+@dataclass
+class _Analysis:
+    inputs: Inputs
+    image: Image
+    index: Index
+    # Fresh from the analysis and not yet on disk.
+    unsaved: "Project | None" = None
+    program: Program | None = None
+
+
+class Database:
+    """A cancel can strike anywhere, so each state is built aside and put in place by one store."""
+
+    def __init__(self, path: str, load: dict[str, str], directory: str, progress: Progress) -> None:
+        self.path = path
+        self.directory = Path(directory)
+        self.progress = progress
+        self._load = load
+        self._states: dict[Callable[..., Any], Any] = {}
+        self._analysis = self._restore(Inputs()) or self._analyse(Inputs())
+        self._inputs: Inputs | None = Inputs()
+        self._memory: Memory | None = None
+
+        self.image = self._analysis.image
+        # The analysis of the file as it is, without any edit.
+        self.original = self._analysis.index
+        self.original_memory = Memory(self.image)
+        self.structure = Structure()
+        self.names = Names(self)
+        # Data types that were applied. Unlike `structure.heads`, they cause no analysis.
+        self.data_types: dict[int, Head] = {}
+        # How to spell an operand's number, by its instruction's address and its position.
+        self.operand_formats: dict[tuple[int, int], Callable[[int], str]] = {}
+        # The number of parameters of each prototype that was applied.
+        self.parameter_counts: dict[int, int] = {}
+
+    @contextmanager
+    def restructure(self) -> Iterator[Structure]:
+        """Costs nothing now: the next read of `index` or `program` pays for all changes at once."""
+        try:
+            yield self.structure
+        finally:
+            self._inputs = self._memory = None
+
+    @property
+    def memory(self) -> Memory:
+        """With today's patches and segments. It never starts an analysis."""
+        if self._memory is None:
+            structure = self.structure
+            self._memory = Memory(self.image, structure.patches, structure.segments.values())
+        return self._memory
+
+    @property
+    def inputs(self) -> Inputs:
+        if self._inputs is None:
+            self._inputs = self.structure.inputs(self.image)
+        return self._inputs
+
+    @property
+    def index(self) -> Index:
+        """Analyses again first, if the structure has changed."""
+        inputs = self.inputs
+        if inputs is not self._analysis.inputs:
+            if inputs == self._analysis.inputs:
+                self._analysis.inputs = inputs
+            else:
+                self.save()
+                self._analysis = self._restore(inputs) or self._analyse(inputs)
+        return self._analysis.index
+
+    @property
+    def last_index(self) -> Index:
+        """Never starts an analysis, so it may not show the latest changes of structure."""
+        return self._analysis.index
+
+    @property
+    def program(self) -> Program:
+        """A new object after each analysis and `discard_program`: edits must be put in again."""
+        index = self.index
+        analysis = self._analysis
+        if analysis.program is None:
+            import_whole("engines.angr.analysis.run")
+            inputs = analysis.inputs
+            project = analysis.unsaved or checkpoint.read(
+                self._file(inputs, "project"), self._key(inputs)
+            )
+            if project is None:
+                project = analysis.unsaved = self._analyse(inputs).unsaved
+                assert project is not None
+            # The checkpoint must be written before anything can change the project.
+            self.save()
+            analysis.program = Program(project, self.image, index)
+        return analysis.program
+
+    def discard_program(self) -> None:
+        """The next `program` is as the analysis left it."""
+        self._analysis.program = None
+
+    def is_function(self, address: int) -> bool:
+        """Whether one starts here, or will after the pending analysis, which it never starts."""
+        if address in self.structure.functions:
+            return self.structure.functions[address]
+        # An edit that was undone has left no key, but may still show in the last analysis.
+        analysed = self._analysis.inputs
+        undone = address in analysed.created or address in analysed.removed
+        return address in (self.original if undone else self.last_index).functions
+
+    def function(self, address: int) -> Function:
+        """The function around an address. Throws `not_found`."""
+        function = self.index.function_at(address)
+        if function is None:
+            raise EngineError(
+                "not_found", f"No function is at {address:#x}. See db.functions.getAll()."
+            )
+        return function
+
+    def state(self, create: Callable[["Database"], State]) -> State:
+        """The one object that `create` makes for this database."""
+        if create not in self._states:
+            self._states[create] = create(self)
+        return self._states[create]
+
+    def save(self) -> None:
+        analysis = self._analysis
+        if analysis.unsaved is not None:
+            inputs = analysis.inputs
+            checkpoint.write(self._file(inputs, "project"), self._key(inputs), analysis.unsaved)
+            analysis.unsaved = None
+
+    def describe(self) -> dict[str, Any]:
+        image = self.image
+        return {
+            "format": image.format,
+            "processor": image.processor,
+            "bitness": image.bitness,
+            "endian": image.endian,
+            "imageBase": hex(image.base),
+            "entryPoint": None if image.entry_point is None else hex(image.entry_point),
+            "engineVersion": version("angr"),
+            "input": None,
+            "warnings": image.warnings,
+            "mark": None,
+            "instance": None,
+        }
+
+    def _file(self, inputs: Inputs, part: str) -> Path:
+        """The latest edited analysis is kept beside the file's own, so an undo needs none."""
+        return self.directory / f"{'edited' if any(inputs) else 'original'}-{part}.checkpoint"
+
+    def _key(self, inputs: Inputs) -> object:
+        return sorted(self._load.items()), inputs
+
+    def _restore(self, inputs: Inputs) -> _Analysis | None:
+        stored = checkpoint.read(self._file(inputs, "index"), self._key(inputs))
+        return _Analysis(inputs, *stored) if stored else None
+
+    def _analyse(self, inputs: Inputs) -> _Analysis:
+        self.progress("Starting angr", None)
+        import_whole("engines.angr.analysis.run")
+        from engines.angr.analysis.run import analyse
+
+        image, index, project = analyse(self.path, self._load, inputs, self.progress)
+        checkpoint.write(self._file(inputs, "index"), self._key(inputs), (image, index))
+        return _Analysis(inputs, image, index, project)
