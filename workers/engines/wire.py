@@ -18,6 +18,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from .memory_limit import enforce_memory_limit
+
 ROWS_PER_FRAME = 10_000
 
 Dispatch = Callable[[str, dict[str, Any]], Any]
@@ -70,6 +72,7 @@ class Wire:
         `interrupt` and `before_exit` run on another thread. The worker cancels only calls that
         change nothing, and scripts.
         """
+        enforce_memory_limit()
         threading.Thread(target=self._read, args=(interrupt, before_exit), daemon=True).start()
         while True:
             request = self._requests.get()

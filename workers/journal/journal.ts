@@ -1,0 +1,222 @@
+import { existsSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
+import { IdacodeError } from "../../api-types/mod.ts";
+import type { Mark } from "../contract/mod.ts";
+import { checkJournalFile, createJournalFile } from "./format.ts";
+import type { SlotChange } from "./slots.ts";
+
+export const JOURNAL_FILE = "journal.sqlite";
+
+export interface Author {
+  agent: string;
+  handle: string;
+  code: string;
+}
+
+export interface Entry extends SlotChange {
+  id: number;
+  cell: number;
+  /** Whether setting `old` again restores everything that the edit changed. */
+  exact: boolean;
+}
+
+export interface CellRecord extends Author {
+  id: number;
+  time: string;
+}
+
+export type Row = Record<string, unknown>;
+
+export function toSlotChange(row: Row): SlotChange {
+  const [slot, old, value] = [row.slot, row.old, row.new].map((text) => JSON.parse(String(text)));
+  return { method: String(row.method), slot, old, new: value };
+}
+
+export function toColumns(change: SlotChange): string[] {
+  return [change.method, ...[change.slot, change.old, change.new].map((v) => JSON.stringify(v))];
+}
+
+function toEntry(row: Row): Entry {
+  return { ...toSlotChange(row), id: Number(row.id), cell: Number(row.cell), exact: !!row.exact };
+}
+
+/** A database's edits, in order, in SQLite. Only its worker opens it for writing. */
+export class Journal implements Disposable {
+  readonly #path: string;
+  readonly #sqlite: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+  readonly id: string;
+  /** The journal that an IDA database was marked with when this one began. */
+  readonly follows: string | null;
+  #lastEntry: number;
+
+  private constructor(path: string) {
+    this.#path = path;
+    this.#sqlite = new DatabaseSync(path);
+    // Without a sync at each write, which survives a kill. `transaction` syncs where power matters.
+    this.#sqlite.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    this.#sqlite.exec("PRAGMA busy_timeout = 5000; PRAGMA foreign_keys = ON");
+    const [{ id, follows }] = this.query("SELECT id, follows FROM journal");
+    this.id = String(id);
+    this.follows = follows === null ? null : String(follows);
+    this.#lastEntry = Number(this.query("SELECT max(id) AS last FROM edits")[0].last);
+  }
+
+  /** `null` if nothing has been edited yet. Throws `open_failed` for a damaged or newer one. */
+  static open(directory: string): Journal | null {
+    const path = join(directory, JOURNAL_FILE);
+    if (!existsSync(path)) return null;
+    checkJournalFile(path);
+    return new Journal(path);
+  }
+
+  static create(directory: string, follows: string | null): Journal {
+    const path = join(directory, JOURNAL_FILE);
+    try {
+      if (!existsSync(path)) createJournalFile(path, follows);
+      return new Journal(path);
+    } catch (error) {
+      throw cannotWrite(path, error);
+    }
+  }
+
+  /** Committed and proposed edits. Any process may ask. */
+  static countEdits(directory: string): number {
+    const path = join(directory, JOURNAL_FILE);
+    if (!existsSync(path)) return 0;
+    using sqlite = new DatabaseSync(path, { readOnly: true });
+    return Number(
+      sqlite.prepare(`
+        SELECT (SELECT count(*) FROM edits JOIN cells ON cell = cells.id WHERE state = 'committed')
+          + (SELECT count(*) FROM proposed_edits) AS count
+      `).get()?.count,
+    );
+  }
+
+  query(sql: string, ...values: SQLInputValue[]): Row[] {
+    return this.#statement(sql).all(...values);
+  }
+
+  /** Only inside `transaction`. Returns the id of the last row inserted. */
+  change(sql: string, ...values: SQLInputValue[]): number {
+    return Number(this.#statement(sql).run(...values).lastInsertRowid);
+  }
+
+  /** All of `work` or none of it. With `synced`, it is on the disk when this returns. */
+  transaction<T>(work: () => T, { synced = false } = {}): T {
+    try {
+      if (synced) this.#sqlite.exec("PRAGMA synchronous = FULL");
+      this.change("BEGIN IMMEDIATE");
+      const result = work();
+      this.change("COMMIT");
+      return result;
+    } catch (error) {
+      if (this.#sqlite.isTransaction) this.change("ROLLBACK");
+      throw cannotWrite(this.#path, error);
+    } finally {
+      if (synced) this.#sqlite.exec("PRAGMA synchronous = NORMAL");
+    }
+  }
+
+  /** A mark past every entry so far, and past `floor`, that no later entry will have. */
+  nextMark(floor = 0): Mark {
+    this.#lastEntry = Math.max(this.#lastEntry, floor) + 1;
+    return { journal: this.id, entry: this.#lastEntry };
+  }
+
+  openCell({ agent, handle, code }: Author): number {
+    const sql = "INSERT INTO cells (agent, handle, time, code, state) VALUES (?, ?, ?, ?, 'open')";
+    return this.transaction(() => this.change(sql, agent, handle, new Date().toISOString(), code));
+  }
+
+  append(cell: number, changes: (SlotChange & { exact: boolean })[]): Entry[] {
+    return this.transaction(() =>
+      changes.map((change) => {
+        const id = ++this.#lastEntry;
+        const sql = "INSERT INTO edits VALUES (?, ?, ?, ?, ?, ?, ?)";
+        this.change(sql, id, cell, ...toColumns(change), Number(change.exact));
+        return { ...change, id, cell };
+      })
+    );
+  }
+
+  /** For entries that the engine refused. */
+  drop(entries: Entry[]): void {
+    this.transaction(() => {
+      for (const { id } of entries) this.change("DELETE FROM edits WHERE id = ?", id);
+    });
+  }
+
+  /** `alongside` is part of the same synced transaction. */
+  commit(cell: number, undone: number[], alongside: () => void = () => {}): void {
+    this.transaction(() => {
+      this.change("UPDATE cells SET state = 'committed' WHERE id = ?", cell);
+      for (const other of undone) this.change("INSERT INTO undos VALUES (?, ?)", cell, other);
+      alongside();
+    }, { synced: true });
+  }
+
+  /** Marks every cell that was left open as reverted. */
+  revertOpenCells(): void {
+    if (this.query("SELECT 1 FROM cells WHERE state = 'open'").length === 0) return;
+    this.transaction(() => this.change("UPDATE cells SET state = 'reverted' WHERE state = 'open'"));
+  }
+
+  /** Once no saved state of the engine's can hold a part of them. */
+  forgetRevertedCells(): void {
+    if (this.query("SELECT 1 FROM cells WHERE state = 'reverted'").length === 0) return;
+    this.transaction(() => this.change("DELETE FROM cells WHERE state = 'reverted'"));
+  }
+
+  committedCells(): CellRecord[] {
+    return this.query("SELECT * FROM cells WHERE state = 'committed' ORDER BY id").map((row) => ({
+      id: Number(row.id),
+      agent: String(row.agent),
+      handle: String(row.handle),
+      time: String(row.time),
+      code: String(row.code),
+    }));
+  }
+
+  entriesOf(cell: number): Entry[] {
+    return this.query("SELECT * FROM edits WHERE cell = ? ORDER BY id", cell).map(toEntry);
+  }
+
+  committedEntries(after: number): Entry[] {
+    const sql = `SELECT edits.* FROM edits JOIN cells ON cell = cells.id
+      WHERE state = 'committed' AND edits.id > ? ORDER BY edits.id`;
+    return this.query(sql, after).map(toEntry);
+  }
+
+  /** The entries of the cell that `entry` belongs to, unless that cell was committed. */
+  uncommittedAround(entry: number): Entry[] {
+    const sql = `SELECT cell FROM edits JOIN cells ON cell = cells.id WHERE state != 'committed'
+      GROUP BY cell HAVING min(edits.id) <= ?1 AND ?1 <= max(edits.id)`;
+    return this.query(sql, entry).flatMap(({ cell }) => this.entriesOf(Number(cell)));
+  }
+
+  /** Closes it, and moves it out of the way of a new one. */
+  retire(): string {
+    this[Symbol.dispose]();
+    const retired = this.#path.replace(/\.sqlite$/, `-${this.id}.sqlite`);
+    renameSync(this.#path, retired);
+    return retired;
+  }
+
+  [Symbol.dispose](): void {
+    this.#sqlite.close();
+  }
+
+  #statement(sql: string): StatementSync {
+    return this.#statements.getOrInsertComputed(sql, () => this.#sqlite.prepare(sql));
+  }
+}
+
+function cannotWrite(path: string, error: unknown): IdacodeError {
+  return new IdacodeError(
+    "engine_failed",
+    `Cannot write the journal ${path}: ${error instanceof Error ? error.message : error}. ` +
+      "Earlier cells' edits are safe. Free some disk space, then run the cell again.",
+  );
+}

@@ -1,0 +1,231 @@
+import { IdacodeError } from "../../api-types/mod.ts";
+import type { Change, Slot } from "../contract/mod.ts";
+import type { CellEnd, CellStart, SkippedEdit } from "../protocol.ts";
+import type { Ask } from "../server/engine_supervisor.ts";
+import type { Entry, Journal } from "./journal.ts";
+import { addProposal } from "./proposals.ts";
+import { revert } from "./revert.ts";
+import {
+  describeSlot,
+  independentRuns,
+  sameValue,
+  type SlotChange,
+  slotKey,
+  toChange,
+  toEdit,
+  toSkipped,
+} from "./slots.ts";
+
+/** What a writing cell needs of its database. */
+export interface Writable {
+  ask: Ask;
+  /** Creates it at the first edit. */
+  journal(): Journal;
+  /** Called once a cell has been taken back. */
+  reverted(): void;
+}
+
+export const NO_EDITS: CellEnd = {
+  edits: [],
+  committed: null,
+  proposal: null,
+  rolledBack: 0,
+  notices: [],
+};
+
+/** One cell's edits, from its first write to its commit or rollback. It holds the write turn. */
+export class WritingCell {
+  readonly #database: Writable;
+  readonly #start: CellStart;
+  readonly #entries: Entry[] = [];
+  /** Aborts when the engine restarts, which takes the cell's edits back. */
+  readonly #engine = new AbortController();
+  #id: number | null = null;
+  /** Set when the engine may hold something that the entries do not say. */
+  #broken: unknown = null;
+  /** The cells that this one undoes. */
+  readonly undone: number[] = [];
+
+  constructor(database: Writable, start: CellStart) {
+    this.#database = database;
+    this.#start = start;
+  }
+
+  engineLost(): void {
+    if (this.#id === null) return;
+    const message = "The engine stopped during this cell, so its edits were rolled back. Run it again.";
+    this.#engine.abort(new IdacodeError("engine_failed", message));
+  }
+
+  /** Makes all of the changes, or none and throws. */
+  async edit(method: string, changes: Change[], signal: AbortSignal): Promise<SlotChange[]> {
+    this.#authorize(changes.map(({ slot }) => slot));
+    const prepared = await this.#database.ask("edits.prepare", { changes }, { signal });
+    const steps = prepared.map((step, index) => ({ ...step, method, slot: changes[index].slot }));
+    // The engine gave each old value from before the whole batch.
+    const latest = new Map<string, SlotChange>();
+    for (const step of steps) {
+      const earlier = latest.get(slotKey(step.slot));
+      if (earlier) step.old = earlier.new;
+      latest.set(slotKey(step.slot), step);
+    }
+    const { made, refused } = await this.#write(steps.filter((s) => !sameValue(s.old, s.new)));
+    if (refused.length === 0) return steps;
+
+    const [{ entry, reason }] = refused;
+    const failure = new IdacodeError(
+      "conflict",
+      `Cannot set the ${describeSlot(entry.slot)}: ${reason}`,
+    );
+    if (made.length > 0) await this.#takeBack(made, failure);
+    throw failure;
+  }
+
+  /**
+   * Makes each change whose slot still has the old value that it expects, or that `force` names.
+   * This is how an undo and an accepted proposal write.
+   */
+  async transplant<T extends SlotChange & { exact: boolean }>(
+    changes: T[],
+    force: (change: T) => boolean = () => false,
+  ): Promise<{ done: T[]; skipped: SkippedEdit[] }> {
+    this.#authorize(changes.map(({ slot }) => slot));
+    const done: T[] = [];
+    const skipped: SkippedEdit[] = [];
+    for (const run of independentRuns(changes)) {
+      const values = await this.#database.ask("edits.read", { slots: run.map((c) => c.slot) });
+      const wanted = new Map<Slot, T>();
+      const steps = run.flatMap((change, index) => {
+        const now = values[index];
+        if (sameValue(now, change.new)) done.push(change);
+        else if (sameValue(now, change.old) || force(change)) {
+          wanted.set(change.slot, change);
+          return { ...change, old: now };
+        } else skipped.push(toSkipped(change, `it has since become ${JSON.stringify(now)}`));
+        return [];
+      });
+      const { made, refused } = await this.#write(steps);
+      for (const { slot } of made) done.push(...[wanted.get(slot) ?? []].flat());
+      for (const { entry, reason } of refused) skipped.push(toSkipped(entry, reason));
+    }
+    return { done, skipped };
+  }
+
+  /** Commits, or keeps a proposal if the cell is tentative. After an error, call `rollBack`. */
+  async finish(signal: AbortSignal, alongside?: () => void): Promise<CellEnd> {
+    if (this.#id === null || this.#entries.length === 0) return await this.rollBack();
+    this.#checkWhole();
+    const slots = this.#entries.map(({ slot }) => slot);
+    const [lost] = await this.#database.ask("edits.settle", { slots }, { signal });
+    if (lost) {
+      throw new IdacodeError("conflict", `The ${describeSlot(lost.slot)} did not hold: ${lost.reason}`);
+    }
+    this.#checkWhole();
+    signal.throwIfAborted();
+    const journal = this.#database.journal();
+    const edits = this.#entries.map(toEdit);
+    if (!this.#start.tentative) {
+      journal.commit(this.#id, this.undone, alongside);
+      return { ...NO_EDITS, edits, committed: this.#id };
+    }
+    const keep = () => addProposal(journal, this.#start, this.#entries);
+    const proposal = journal.transaction(keep, { synced: true });
+    return { ...await this.rollBack(), edits, proposal, rolledBack: 0 };
+  }
+
+  async rollBack(): Promise<CellEnd> {
+    if (this.#id === null) return NO_EDITS;
+    const entries = this.#entries.splice(0);
+    const { signal } = this.#engine;
+    const ask: Ask = (call, args) => this.#database.ask(call, args, { signal });
+    let notices: string[] = [];
+    try {
+      notices = await revert(ask, entries, this.#database.journal().nextMark());
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      // A new engine's recovery takes the cell back; asking anything starts one.
+      await this.#database.ask("edits.read", { slots: [] });
+    }
+    this.#id = null;
+    this.#database.reverted();
+    return { ...NO_EDITS, rolledBack: entries.length, notices };
+  }
+
+  #checkWhole(): void {
+    this.#engine.signal.throwIfAborted();
+    if (this.#broken) throw this.#broken;
+  }
+
+  #authorize(slots: Slot[]): void {
+    const { allowWrite, allowPatch } = this.#start;
+    for (const slot of slots) {
+      if (slot.kind === "bytes" ? allowPatch : allowWrite) continue;
+      const flag = slot.kind === "bytes" ? "--allow-patch" : "--allow-write";
+      throw new IdacodeError(
+        "denied",
+        `Changing the ${describeSlot(slot)} needs ${flag}. Ask the user to start idacode with it.`,
+      );
+    }
+  }
+
+  /** Journals the steps, and only then sends them. */
+  async #write(
+    steps: (SlotChange & { exact: boolean })[],
+  ): Promise<{ made: Entry[]; refused: { entry: Entry; reason: string }[] }> {
+    this.#checkWhole();
+    if (steps.length === 0) return { made: [], refused: [] };
+    const inexact = this.#start.tentative && steps.find(({ exact }) => !exact);
+    if (inexact) {
+      throw new IdacodeError(
+        "denied",
+        `This change to the ${describeSlot(inexact.slot)} cannot be taken back exactly on this ` +
+          "engine, so a dry run or --review refuses it. Make it with --allow-write.",
+      );
+    }
+    const journal = this.#database.journal();
+    this.#id ??= journal.openCell(this.#start);
+    const entries = journal.append(this.#id, steps);
+    for (const entry of entries) this.#entries.push(entry);
+    try {
+      const results = await this.#database.ask("edits.apply", {
+        changes: entries.map((entry) => toChange(entry.slot, entry.new)),
+        mark: { journal: journal.id, entry: entries[entries.length - 1].id },
+      }, { signal: this.#engine.signal });
+      const refused = entries.flatMap((entry, index) => {
+        const { value, error } = results[index];
+        if (error === null && sameValue(value, entry.new)) return [];
+        const reason = error ?? `the engine kept ${JSON.stringify(value)} instead.`;
+        return { entry, reason, value };
+      });
+      // A refused write that changed its slot all the same is only undone by failing the cell.
+      for (const { entry, reason, value } of refused) {
+        if (sameValue(value, entry.old)) continue;
+        entry.new = value;
+        throw new IdacodeError("conflict", `Cannot set the ${describeSlot(entry.slot)}: ${reason}`);
+      }
+      const dropped = new Set(refused.map(({ entry }) => entry));
+      this.#forget([...dropped]);
+      return { made: entries.filter((entry) => !dropped.has(entry)), refused };
+    } catch (error) {
+      throw this.#broken = error;
+    }
+  }
+
+  /** Reverts the part of a batch that was made, so that the cell can go on without it. */
+  async #takeBack(made: Entry[], failure: IdacodeError): Promise<void> {
+    this.#broken = failure;
+    const mark = { journal: this.#database.journal().id, entry: made[made.length - 1].id };
+    const faults = await revert(this.#database.ask, made, mark);
+    if (faults.length > 0) return;
+    this.#forget(made);
+    this.#broken = null;
+  }
+
+  #forget(entries: Entry[]): void {
+    if (entries.length === 0) return;
+    this.#database.journal().drop(entries);
+    const gone = new Set(entries);
+    const kept = this.#entries.splice(0).filter((entry) => !gone.has(entry));
+    for (const entry of kept) this.#entries.push(entry);
+  }
+}

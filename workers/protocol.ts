@@ -1,0 +1,106 @@
+// What a host asks of a worker, over loopback TCP. A connection is to one database; `begin` names a
+// cell's handle and agent, and the calls that follow name the cell.
+import type { Hex, SlotValue } from "./contract/mod.ts";
+import type { EngineName } from "./engine_command.ts";
+
+export type DatabaseState = "queued" | "analyzing" | "ready" | "busy" | "failed";
+
+export interface WorkerStatus {
+  state: DatabaseState;
+  /** From 0 to 1, where the engine can tell. */
+  progress: number | null;
+  text: string | null;
+  leases: number;
+  gui: boolean;
+  pid: number;
+  enginePid: number | null;
+}
+
+export interface Opened {
+  engine: EngineName;
+  warnings: string[];
+}
+
+export interface Edit {
+  method: string;
+  /** `null` for a type's declaration. */
+  address: Hex | null;
+  /** Which type, variable or operand, where the address does not say. */
+  key?: string;
+  old: SlotValue;
+  new: SlotValue;
+}
+
+/** An edit that was left as it is, and why. */
+export interface SkippedEdit {
+  method: string;
+  address: Hex | null;
+  reason: string;
+}
+
+export interface CellStart {
+  cell: string;
+  handle: string;
+  agent: string;
+  code: string;
+  /** The worker alone knows which slots a call touches, so it checks these as well as the host. */
+  allowWrite: boolean;
+  allowPatch: boolean;
+  /** Its edits become a proposal instead of being committed. */
+  tentative: boolean;
+}
+
+export interface CellEnd {
+  /** What was committed or proposed. */
+  edits: Edit[];
+  /** Its number in the history, or the proposal's. */
+  committed: number | null;
+  proposal: number | null;
+  rolledBack: number;
+  notices: string[];
+}
+
+export interface Proposal {
+  id: number;
+  agent: string;
+  time: string;
+  code: string;
+  /** A `stale` edit's old value has changed since, to `current`. */
+  edits: (Edit & { id: number; stale: boolean; current: SlotValue })[];
+}
+
+export interface Decision {
+  proposal: number;
+  /** Ids of its edits. `"all"` accepts none that is stale. Edits in neither list stay proposed. */
+  accept: number[] | "all";
+  reject: number[] | "all";
+}
+
+export interface DecisionResult {
+  /** The history's number for the accepted edits. */
+  cell: number | null;
+  accepted: number;
+  rejected: number;
+  /** These stay proposed. */
+  skipped: SkippedEdit[];
+}
+
+type Nothing = Record<never, never>;
+
+export interface WorkerCalls {
+  /** The first frame. With a `lease`, the connection holds the worker until it closes. */
+  hello(
+    args: { token: string; lease: { version: string; path: string; keepAlive: number } | null },
+  ): null;
+  /** `status` and `stop` keep their shape in every version, so that any client can end any worker. */
+  status(args: Nothing): WorkerStatus;
+  stop(args: { force: boolean }): null;
+  /** Waits for the analysis, and reports its progress. */
+  ready(args: Nothing): Opened;
+  begin(args: CellStart): null;
+  call(args: { cell: string; method: string; args: unknown[] }): unknown;
+  /** An error means that the cell was rolled back. */
+  end(args: { cell: string; commit: boolean }): CellEnd;
+  proposals(args: Nothing): Proposal[];
+  decide(args: Decision): DecisionResult;
+}

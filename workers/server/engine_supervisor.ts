@@ -1,0 +1,229 @@
+import { IdacodeError, toErrorData } from "../../api-types/mod.ts";
+import { abortable, within } from "../abortable.ts";
+import type { CallArguments, CallName, CallResult, EngineInfo } from "../contract/mod.ts";
+import { databaseDirectory, type DatabaseSpec } from "../database_spec.ts";
+import { privateDirectory } from "../home.ts";
+import { cannotOpen } from "../input_file.ts";
+import type { DatabaseState } from "../protocol.ts";
+import type { CallOptions } from "../rpc/caller.ts";
+import type { Progress } from "../rpc/frames.ts";
+import { keepInputCopy, recordAnalyzed, wasAnalyzed } from "../stored.ts";
+import { Turns } from "../turns.ts";
+import { takeAnalysisPlace } from "./analysis_queue.ts";
+import { EngineProcess } from "./engine_process.ts";
+
+/** How long a cancelled call may go on before angr is killed, or IDA is reported as stuck. */
+const CANCEL_GRACE_MS = 1500;
+const UNINTERRUPTIBLE = new Set<CallName>(["edits.apply", "database.save"]);
+/** These may have taken effect before a crash. Any other call is simply asked again. */
+const UNREPEATABLE = new Set<CallName>(["edits.apply", "edits.settle", "database.script"]);
+
+export const STILL_RUNNING = "IDA is still running a call that it will not stop. " +
+  "Wait for it, or end a headless IDA with idacode stop --force.";
+
+export type Ask = <K extends CallName>(
+  call: K,
+  args: CallArguments<K>,
+  options?: CallOptions,
+) => Promise<CallResult<K>>;
+
+export interface EngineHooks {
+  /** Runs at each start, before any other call. Returns warnings. */
+  recover(ask: Ask, info: EngineInfo): Promise<string[]>;
+  lost(): void;
+}
+
+interface Running {
+  process: EngineProcess;
+  info: EngineInfo;
+}
+
+/** Keeps one engine running, and gives it one call at a time in the order of asking. */
+export class EngineSupervisor {
+  readonly #spec: DatabaseSpec;
+  readonly #hooks: EngineHooks;
+  readonly #turns = new Turns();
+  readonly #watchers = new Set<(progress: Progress) => void>();
+  #opening: Promise<Running> | null = null;
+  #process: EngineProcess | null = null;
+  #phase: Exclude<DatabaseState, "busy"> = "analyzing";
+  #progress: Progress | null = null;
+  #stuck = false;
+  #closed = false;
+  /** Of the latest start. */
+  info: EngineInfo | null = null;
+
+  constructor(spec: DatabaseSpec, hooks: EngineHooks) {
+    this.#spec = spec;
+    this.#hooks = hooks;
+  }
+
+  get pid(): number | null {
+    return this.#process?.pid ?? null;
+  }
+
+  get stuck(): boolean {
+    return this.#stuck;
+  }
+
+  get status(): { state: DatabaseState; progress: number | null; text: string | null } {
+    const state = this.#phase === "ready" && !this.#turns.idle ? "busy" : this.#phase;
+    const { text = null, fraction = null } = this.#progress ?? {};
+    return { state, progress: fraction, text: this.#stuck ? STILL_RUNNING : text };
+  }
+
+  /** Starts the engine if it is not running, and waits for its analysis. A failure is final. */
+  async ready({ signal, progress }: CallOptions = {}): Promise<EngineInfo> {
+    if (this.#phase === "ready" && this.#opening && this.info) return this.info;
+    if (progress && this.#progress) progress(this.#progress);
+    if (progress) this.#watchers.add(progress);
+    try {
+      return (await abortable(this.#open(), signal)).info;
+    } finally {
+      if (progress) this.#watchers.delete(progress);
+    }
+  }
+
+  /** An abort ends the wait at once, except that a write or a save that has begun is finished. */
+  readonly ask: Ask = async (call, args, options = {}) => {
+    const turn = await this.#turns.take(options.signal);
+    const work = this.#run(call, args, options).finally(() => {
+      if (this.#phase === "ready") this.#progress = null;
+      turn[Symbol.dispose]();
+    });
+    return UNINTERRUPTIBLE.has(call) ? work : abortable(work, options.signal);
+  };
+
+  /** Whether the engine is free within the grace that a cancelled call has. */
+  async settlesDown(): Promise<boolean> {
+    const freed = this.#turns.take().then((turn) => turn[Symbol.dispose]());
+    await within(CANCEL_GRACE_MS + 100, freed);
+    return !this.#stuck;
+  }
+
+  /** Starts no engine just to save, and never saves what a person has open in the GUI. */
+  async saveIfRunning(): Promise<boolean> {
+    if (this.#phase !== "ready" || !this.#opening || this.info?.instance?.gui) return false;
+    await this.ask("database.save", {});
+    return true;
+  }
+
+  async close(force: boolean): Promise<void> {
+    this.#closed = true;
+    const instance = this.info?.instance;
+    if (force && instance && !instance.gui && this.#process) Deno.kill(instance.pid, "SIGKILL");
+    const process = this.#process;
+    if (!process) return;
+    if (force || !await within(30_000, process.close().then(() => true))) await process.kill();
+  }
+
+  async #run<K extends CallName>(
+    call: K,
+    args: CallArguments<K>,
+    { signal, progress }: CallOptions,
+  ): Promise<CallResult<K>> {
+    for (let attempt = 1;; attempt++) {
+      const { process } = await this.#open();
+      signal?.throwIfAborted();
+      const cancellable = UNINTERRUPTIBLE.has(call) ? undefined : signal;
+      let grace: ReturnType<typeof setTimeout> | undefined;
+      const startGrace = () => grace = setTimeout(() => this.#overdue(process), CANCEL_GRACE_MS);
+      cancellable?.addEventListener("abort", startGrace);
+      try {
+        return await process.call(call, args, {
+          signal: cancellable,
+          progress: (report) => {
+            this.#progress = report;
+            progress?.(report);
+          },
+        });
+      } catch (error) {
+        const crashed = process.lost && toErrorData(error).code === "engine_failed";
+        if (process.lost) this.#forget(process);
+        if (!crashed || attempt === 2 || UNREPEATABLE.has(call) || signal?.aborted) throw error;
+      } finally {
+        cancellable?.removeEventListener("abort", startGrace);
+        clearTimeout(grace);
+        this.#stuck = false;
+      }
+    }
+  }
+
+  #overdue(process: EngineProcess): void {
+    // Others may be using this IDA, so only a person may end it.
+    if (this.#spec.engine === "ida") this.#stuck = true;
+    else process.kill();
+  }
+
+  #forget(process: EngineProcess): void {
+    if (this.#process !== process || this.#phase !== "ready") return;
+    this.#process = this.#opening = null;
+    this.#hooks.lost();
+  }
+
+  #report(phase: "queued" | "analyzing", progress: Progress): void {
+    this.#phase = phase;
+    this.#progress = progress;
+    for (const watcher of this.#watchers) watcher(progress);
+  }
+
+  #open(): Promise<Running> {
+    return this.#opening ??= this.#startTwice().then((running) => {
+      this.#phase = "ready";
+      this.#progress = null;
+      this.info = running.info;
+      running.process.ended.then(() => this.#forget(running.process));
+      return running;
+    }, (error) => {
+      const { message } = toErrorData(error);
+      this.#phase = "failed";
+      this.#progress = { text: message, fraction: null };
+      throw error instanceof IdacodeError ? error : cannotOpen(this.#spec.path, message);
+    });
+  }
+
+  async #startTwice(): Promise<Running> {
+    const spec = this.#spec;
+    for (let attempt = 1;; attempt++) {
+      const say = (text: string) => this.#report("analyzing", { text, fraction: null });
+      say(`Starting ${spec.engine}`);
+      if (this.#closed) throw new IdacodeError("cancelled", "The worker is stopping. Try again.");
+      const process = this.#process = await EngineProcess.start(spec, say);
+      try {
+        return { process, info: await this.#analyze(process) };
+      } catch (error) {
+        const { code, message } = toErrorData(error);
+        const crashed = process.lost && code === "engine_failed";
+        await process.close();
+        this.#process = null;
+        if (!crashed) throw error;
+        if (attempt === 2) throw cannotOpen(spec.path, `it crashed the engine twice. ${message}`);
+      }
+    }
+  }
+
+  async #analyze(process: EngineProcess): Promise<EngineInfo> {
+    const spec = this.#spec;
+    const directory = privateDirectory(databaseDirectory(spec), "engine");
+    const path = spec.engine === "angr" ? await keepInputCopy(spec) : spec.path;
+    const isNew = !wasAnalyzed(spec);
+    const waiting = { text: "Queued: every core is analysing another file", fraction: null };
+    using _place = isNew
+      ? await takeAnalysisPlace(spec.home, () => this.#report("queued", waiting))
+      : null;
+    this.#report("analyzing", { text: "Loading", fraction: null });
+    const info = await process.call("database.open", {
+      path,
+      load: spec.load,
+      directory,
+      idaDir: spec.ida?.directory ?? null,
+      outputDatabase: spec.ida?.ours ? spec.ida.database : null,
+    }, { progress: (progress) => this.#report("analyzing", progress) }).catch((error) => {
+      const { code, message } = toErrorData(error);
+      throw new IdacodeError(code, message.replaceAll(path, spec.path));
+    });
+    if (isNew) recordAnalyzed(spec);
+    const recovered = await this.#hooks.recover((...call) => process.call(...call), info);
+    return { ...info, warnings: [...spec.warnings, ...info.warnings, ...recovered] };
+  }
+}

@@ -1,0 +1,97 @@
+// A database's folder in the home: `database.json`, the journal, the engine's own files, and for
+// angr a copy of the sample.
+import { existsSync, globSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { IdacodeError } from "../api-types/mod.ts";
+import { databaseDirectory, type DatabaseSpec, type Load } from "./database_spec.ts";
+import type { EngineName } from "./engine_command.ts";
+import { tryLock } from "./file_lock.ts";
+import { privateDirectory, writeJsonAtomically } from "./home.ts";
+import { cannotOpen, sha256Of } from "./input_file.ts";
+import { Journal, JOURNAL_FILE } from "./journal/journal.ts";
+import { registryFile } from "./registry.ts";
+
+/** Written once the first analysis is done. Only listings read it. */
+interface Label {
+  engine: EngineName;
+  path: string;
+  sha256: string;
+  load: Load;
+}
+
+export interface StoredDatabase extends Label {
+  id: string;
+  home: string;
+  bytes: number;
+  /** `null` if the journal cannot be read. */
+  edits: number | null;
+}
+
+const LABEL_FILE = "database.json";
+
+export function wasAnalyzed(spec: DatabaseSpec): boolean {
+  return existsSync(join(databaseDirectory(spec), LABEL_FILE));
+}
+
+export function recordAnalyzed(spec: DatabaseSpec): void {
+  const { engine, path, sha256, load } = spec;
+  const label: Label = { engine, path, sha256, load };
+  writeJsonAtomically(join(databaseDirectory(spec), LABEL_FILE), label);
+}
+
+/** Removes the folder of a database that never opened, unless it holds anybody's work. */
+export function discardIfHalfMade(spec: DatabaseSpec): void {
+  const directory = databaseDirectory(spec);
+  const work = [LABEL_FILE, JOURNAL_FILE, "database.i64"];
+  if (work.some((name) => existsSync(join(directory, name)))) return;
+  rmSync(directory, { recursive: true, force: true });
+}
+
+/**
+ * angr reads the sample again whenever it restarts or re-analyses, by when the user may have moved
+ * or rebuilt it. So it is given a copy.
+ */
+export async function keepInputCopy(spec: DatabaseSpec): Promise<string> {
+  const folder = privateDirectory(databaseDirectory(spec), "input");
+  // Under its first name, for ever: loaders look at a file's name.
+  const [kept = basename(spec.path)] = [...Deno.readDirSync(folder)].map(({ name }) => name);
+  const copy = join(folder, kept);
+  const isWhole = async () => existsSync(copy) && await sha256Of(copy) === spec.sha256;
+  if (await isWhole()) return copy;
+  await Deno.writeFile(copy, (await Deno.open(spec.path)).readable, { mode: 0o600 });
+  if (await isWhole()) return copy;
+  throw cannotOpen(spec.path, "it changed while it was being read. Open it again.");
+}
+
+function countEdits(directory: string): number | null {
+  try {
+    return Journal.countEdits(directory);
+  } catch {
+    return null;
+  }
+}
+
+export function storedDatabases(home: string): StoredDatabase[] {
+  const root = privateDirectory(home, "databases");
+  return globSync(`*/${LABEL_FILE}`, { cwd: root }).sort().map((file) => {
+    const id = dirname(file);
+    const directory = join(root, id);
+    const label: Label = JSON.parse(Deno.readTextFileSync(join(root, file)));
+    const bytes = globSync("**", { cwd: directory })
+      .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
+      .reduce((sum, stat) => sum + (stat?.isFile() ? stat.size : 0), 0);
+    return { ...label, id, home, bytes, edits: countEdits(directory) };
+  });
+}
+
+/** Deletes the database's folder in the home, and so never an `.i64` that lies elsewhere. */
+export function removeStoredDatabase(database: { home: string; id: string; path: string }): void {
+  using idle = tryLock(registryFile(database, "lock"));
+  if (!idle) {
+    throw new IdacodeError(
+      "conflict",
+      `${JSON.stringify(database.path)} is in use. Run idacode stop on it first.`,
+    );
+  }
+  rmSync(databaseDirectory(database), { recursive: true, force: true });
+}
