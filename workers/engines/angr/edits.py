@@ -1,0 +1,125 @@
+"""Reads, checks and makes edits, each by the kind of its slot."""
+
+from typing import Any
+
+from engines.angr.annotations import Annotations
+from engines.angr.calls import answers
+from engines.angr.database import Database
+from engines.angr.ranges import around, from_wire
+from engines.angr.slots.kind import Draft, Kind, Slot, address_of
+from engines.angr.slots.structure import AddedSegment, Bytes, FunctionStart, Item
+from engines.angr.slots.texts import Name, Note
+from engines.angr.slots.types import AppliedType, DeclaredType, Operand, check_users_of_types
+from engines.angr.slots.variables import VariableName, VariableType
+from engines.wire import EngineError
+
+Row = dict[str, Any]
+
+_KINDS: dict[str, type[Kind]] = {
+    "name": Name,
+    "lineComment": Note,
+    "functionComment": Note,
+    "bookmark": Note,
+    "variableName": VariableName,
+    "variableType": VariableType,
+    "frameName": VariableName,
+    "frameType": VariableType,
+    "type": DeclaredType,
+    "appliedType": AppliedType,
+    "function": FunctionStart,
+    "head": Item,
+    "bytes": Bytes,
+    "operand": Operand,
+    "segment": AddedSegment,
+}
+
+
+def _make_kinds(database: Database) -> dict[str, Kind]:
+    return {name: kind(database, name) for name, kind in _KINDS.items()}
+
+
+def _identity(slot: Slot) -> tuple[str, int | None, str | None]:
+    address = address_of(slot) if "address" in slot else None
+    return slot["kind"], address, slot.get("key", slot.get("size"))
+
+
+@answers("edits.read")
+def read(database: Database, slots: list[Slot]) -> list[Any]:
+    kinds = database.state(_make_kinds)
+    return [kinds[slot["kind"]].read(slot) for slot in slots]
+
+
+@answers("edits.list")
+def list_changes(
+    database: Database, kinds: list[str], ranges: list[dict[str, str]] | None = None
+) -> list[Row]:
+    spans = None if ranges is None else from_wire(ranges)
+    changes = [
+        {"slot": slot, "value": value}
+        for kind in map(database.state(_make_kinds).__getitem__, kinds)
+        for slot in kind.filled()
+        if spans is None or ("address" in slot and around(spans, address_of(slot)))
+        if (value := kind.read(slot)) is not None
+    ]
+    return sorted(changes, key=lambda change: int(change["slot"].get("address", "0"), 16))
+
+
+@answers("edits.prepare")
+def prepare(database: Database, changes: list[Row]) -> list[Row]:
+    kinds = database.state(_make_kinds)
+    draft = Draft(database.state(Annotations).library)
+    prepared: list[Row] = []
+    for change in changes:
+        slot = change["slot"]
+        kind, identity = kinds[slot["kind"]], _identity(slot)
+        old = draft.values[identity] if identity in draft.values else kind.read(slot)
+        new = draft.values[identity] = kind.check(slot, change["value"], draft)
+        prepared.append({"old": old, "new": new, "exact": True})
+    if draft.changed_types:
+        check_users_of_types(database, draft)
+    return prepared
+
+
+@answers("edits.apply")
+def apply(database: Database, changes: list[Row], mark: Row) -> list[Row]:
+    """The journal is this engine's only record, so it keeps no `mark`."""
+    kinds = database.state(_make_kinds)
+    results: list[Row] = []
+    for change in changes:
+        slot = change["slot"]
+        kind, value, error = kinds[slot["kind"]], None, None
+        try:
+            try:
+                kind.write(slot, change["value"])
+            finally:
+                value = kind.read(slot)
+        except EngineError as failure:
+            error = str(failure)
+        results.append({"value": value, "error": error})
+    applied = kinds["appliedType"]
+    if isinstance(applied, AppliedType) and any(c["slot"]["kind"] == "type" for c in changes):
+        applied.publish_all()
+    return results
+
+
+@answers("edits.settle")
+def settle(database: Database, slots: list[Slot]) -> list[Row]:
+    kinds = database.state(_make_kinds)
+    _ = database.index
+    problems = ((slot, kinds[slot["kind"]].problem(slot)) for slot in slots)
+    return [{"slot": slot, "reason": reason} for slot, reason in problems if reason]
+
+
+@answers("bytes.patches")
+def patches(database: Database) -> list[Row]:
+    runs: list[tuple[int, int | None, bytearray]] = []
+    for address, byte in sorted(database.structure.patches.items()):
+        offset = database.original_memory.file_offset(address)
+        start, first, data = runs[-1] if runs else (-1, None, bytearray())
+        # Neighbours in memory need not be neighbours in the file.
+        follows = offset == (None if first is None else first + len(data))
+        if runs and address == start + len(data) and follows:
+            data.append(byte)
+        else:
+            runs.append((address, offset, bytearray([byte])))
+    return [{"address": hex(at), "fileOffset": to, "bytes": data.hex()} for at, to, data in runs]

@@ -1,0 +1,71 @@
+"""Names, comments and bookmarks."""
+
+from collections.abc import Iterator
+
+from engines.angr.database import Database
+from engines.angr.slots.kind import Draft, Kind, Slot, address_of
+from engines.wire import EngineError
+
+
+class Name(Kind):
+    def read(self, slot: Slot) -> str | None:
+        return self.database.names.stored(address_of(slot))
+
+    def check(self, slot: Slot, value: str | None, draft: Draft) -> str | None:
+        address, names = address_of(slot), self.database.names
+        if value is not None:
+            # An import's slot may lie outside the image.
+            if address not in names.original:
+                self.require_mapped(address)
+            _require_free(address, value, draft.owners.get(value, names.owner(value)))
+        if (old := draft.values.get((self.name, address, None), self.read(slot))) is not None:
+            draft.owners[old] = None
+        if value is not None:
+            draft.owners[value] = address
+        return value
+
+    def write(self, slot: Slot, value: str | None) -> None:
+        address, names = address_of(slot), self.database.names
+        if value is not None:
+            _require_free(address, value, names.owner(value))
+        names.store(address, value)
+
+    def filled(self) -> Iterator[Slot]:
+        return (self.slot(address) for address, _ in self.database.names.all_stored())
+
+
+def _require_free(address: int, name: str, owner: int | None) -> None:
+    if owner is not None and owner != address:
+        raise EngineError(
+            "conflict",
+            f'Cannot rename {address:#x}: "{name}" already names {owner:#x}. '
+            "Pass { unique: true } to number it.",
+        )
+
+
+class Note(Kind):
+    """A comment or a bookmark. The worker places comments in listings and pseudocode."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        super().__init__(database, name)
+        self._texts: dict[int, str] = {}
+
+    def read(self, slot: Slot) -> str | None:
+        return self._texts.get(address_of(slot))
+
+    def check(self, slot: Slot, value: str | None, draft: Draft) -> str | None:
+        address = address_of(slot)
+        if value and self.name == "functionComment":
+            self.require_function(address, draft)
+        elif value and address not in self.database.names.original:
+            self.require_mapped(address)
+        return value
+
+    def write(self, slot: Slot, value: str | None) -> None:
+        if value is None:
+            self._texts.pop(address_of(slot), None)
+        else:
+            self._texts[address_of(slot)] = value
+
+    def filled(self) -> Iterator[Slot]:
+        return map(self.slot, self._texts)

@@ -1,0 +1,199 @@
+"""Declared types, the types applied to addresses, and the enums and radixes of operands."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from engines.angr.annotations import Annotations, OperandFormat
+from engines.angr.c import model as c
+from engines.angr.c.library import TypeLibrary, names_in
+from engines.angr.calls import find_handler
+from engines.angr.database import Database
+from engines.angr.ranges import to_wire
+from engines.angr.slots.kind import Draft, Kind, Slot, address_of
+from engines.angr.structure import Head
+from engines.wire import EngineError
+
+
+class DeclaredType(Kind):
+    def read(self, slot: Slot) -> str | None:
+        return self.annotations.library.declarations.get(slot["key"])
+
+    def check(self, slot: Slot, value: str | None, draft: Draft) -> str | None:
+        name = slot["key"]
+        if not draft.changed_types:
+            draft.library = draft.library.copy()
+        if value is not None:
+            declared = draft.library.declared_by(value)
+            if name not in declared:
+                message = f"The declaration given for {name} does not define it."
+                raise EngineError("invalid_argument", message)
+            value = declared[name]
+        draft.changed_types.add(name)
+        draft.library.set(name, value)
+        return value
+
+    def write(self, slot: Slot, value: str | None) -> None:
+        self.annotations.library.set(slot["key"], value)
+
+    def filled(self) -> Iterator[Slot]:
+        return ({"kind": self.name, "key": key} for key in self.annotations.library.declarations)
+
+
+def check_users_of_types(database: Database, draft: Draft) -> None:
+    """Whatever needs a type that a batch changes or removes must still make sense after it."""
+    library, changed = draft.library, draft.changed_types
+    for user, text in _users(database, draft):
+        needed = changed & {*names_in(text), *library.needed_by([text])}
+        try:
+            if needed and not isinstance(c.plain(library.parse(text)), c.Prototype):
+                library.size_of(text)
+        except EngineError as error:
+            message = f"Cannot change the type {min(needed)}: {user} needs it. Change that first."
+            raise EngineError("conflict", message) from error
+    for name, text in library.declarations.items():
+        if needed := changed & names_in(text):
+            try:
+                library.describe(name)
+            except EngineError as error:
+                message = (
+                    f"Cannot change the type {min(needed - {name} or needed)}: "
+                    f"the type {name} needs it as it is. Change that first."
+                )
+                raise EngineError("conflict", message) from error
+
+
+def _users(database: Database, draft: Draft) -> Iterator[tuple[str, str]]:
+    """Each use of a type outside the library, as it will be after the batch."""
+    annotations = database.state(Annotations)
+    uses: dict[tuple[str, int | None, str | None], Any] = {}
+    uses |= {("appliedType", at, None): text for at, text in annotations.applied.items()}
+    uses |= {("head", at, None): head._asdict() for at, head in database.structure.heads.items()}
+    for kind in ("variableType", "frameType"):
+        for at, types in annotations.variables[kind].items():
+            uses |= {(kind, at, key): text for key, text in types.items()}
+    for at, formats in annotations.operands.items():
+        uses |= {("operand", at, str(key)): each._asdict() for key, each in formats.items()}
+    for (kind, at, _), value in (uses | draft.values).items():
+        if value and kind in ("variableType", "frameType"):
+            yield f"a variable of the function at {at:#x}", value
+        elif value and kind == "appliedType":
+            yield f"the type applied at {at:#x}", value
+        elif value and kind == "head" and value["type"]:
+            yield f"the data at {at:#x}", value["type"]
+        elif value and kind == "operand" and value["enum"]:
+            yield f"an operand at {at:#x}", value["enum"]
+
+
+class AppliedType(Kind):
+    def read(self, slot: Slot) -> str | None:
+        return self.annotations.applied.get(address_of(slot))
+
+    def check(self, slot: Slot, value: str | None, draft: Draft) -> str | None:
+        if value is None:
+            return None
+        address, database = address_of(slot), self.database
+        type_ = draft.library.parse(value)
+        found = c.plain(type_)
+        is_import = any(each.address == address for each in database.image.imports)
+        if isinstance(found, c.Prototype):
+            if not is_import:
+                self.require_function(address, draft)
+            return c.spell(found)
+        if draft.values.get(("function", address, None), database.is_function(address)):
+            raise EngineError(
+                "invalid_argument",
+                f"Cannot give the function at {address:#x} the type {c.spell(type_)}. "
+                'Pass a prototype, such as "int f(char *text)".',
+            )
+        size = c.required_size(type_)
+        if not is_import:
+            self.require_mapped(address)
+            self.require_mapped(address + max(size, 1) - 1)
+        return c.spell(type_)
+
+    def write(self, slot: Slot, value: str | None) -> None:
+        address = address_of(slot)
+        if value is None:
+            self.annotations.applied.pop(address, None)
+        else:
+            self.annotations.applied[address] = value
+        self.publish(address)
+
+    def publish_all(self) -> None:
+        """A type that has changed may have another size."""
+        for address in self.annotations.applied:
+            with suppress(EngineError):
+                self.publish(address)
+
+    def publish(self, address: int) -> None:
+        """Tells the calls that read items and arguments."""
+        database, library = self.database, self.annotations.library
+        database.data_types.pop(address, None)
+        database.parameter_counts.pop(address, None)
+        if text := self.annotations.applied.get(address):
+            type_ = c.plain(library.parse(text))
+            if isinstance(type_, c.Prototype):
+                database.parameter_counts[address] = len(type_.parameters)
+            else:
+                database.data_types[address] = Head("data", c.size_of(type_) or 1, text)
+
+    def filled(self) -> Iterator[Slot]:
+        return map(self.slot, self.annotations.applied)
+
+
+class Operand(Kind):
+    def read(self, slot: Slot) -> dict[str, Any] | None:
+        found = self.annotations.operands.get(address_of(slot), {}).get(int(slot["key"]))
+        return found._asdict() if found else None
+
+    def check(self, slot: Slot, value: dict[str, Any] | None, draft: Draft) -> Any:
+        if value is None:
+            return None
+        address, position = address_of(slot), int(slot["key"])
+        number = immediate(self.database, address, position)
+        if number is None:
+            raise EngineError(
+                "invalid_argument",
+                f"No instruction at {address:#x} has an immediate as operand {position}. "
+                "See its operands in db.instructions.getAll.",
+            )
+        name = value["enum"]
+        if name is not None and draft.library.enum(name) is None:
+            message = f"No enum is called {name}. Declare it with db.types.parseDeclarations."
+            raise EngineError("not_found", message)
+        if name is not None and draft.library.enum_name(name, number) is None:
+            message = f"The enum {name} has no member for {number:#x}. Add one, or use a radix."
+            raise EngineError("invalid_argument", message)
+        return value
+
+    def write(self, slot: Slot, value: dict[str, Any] | None) -> None:
+        address, position = address_of(slot), int(slot["key"])
+        formats = self.annotations.operands.setdefault(address, {})
+        if value is None:
+            formats.pop(position, None)
+            self.database.operand_formats.pop((address, position), None)
+        else:
+            formats[position] = OperandFormat(value["enum"], value["radix"])
+            spell = partial(spell_number, self.annotations.library, formats[position])
+            self.database.operand_formats[address, position] = spell
+
+    def filled(self) -> Iterator[Slot]:
+        for address, formats in self.annotations.operands.items():
+            yield from (self.slot(address, key=str(position)) for position in formats)
+
+
+def immediate(database: Database, address: int, position: int) -> int | None:
+    found = find_handler("instructions.in")(database, ranges=[to_wire(address, address + 1)])
+    operands = found[0]["operands"][position : position + 1] if found else []
+    is_immediate = operands and operands[0]["kind"] == "immediate" and operands[0]["value"]
+    return int(operands[0]["value"], 16) if is_immediate else None
+
+
+def spell_number(library: TypeLibrary, how: OperandFormat, number: int) -> str:
+    if how.enum and (member := library.enum_name(how.enum, number)):
+        return member
+    if how.radix == 8:
+        return f"{'-' * (number < 0)}0{abs(number):o}"
+    return format(number, {2: "#b", 10: "d"}.get(how.radix or 16, "#x"))

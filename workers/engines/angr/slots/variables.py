@@ -1,0 +1,53 @@
+"""The names and types of variables, and of the slots of stack frames."""
+
+from collections.abc import Iterator
+
+from engines.angr.c import model as c
+from engines.angr.slots.kind import Draft, Kind, Slot, address_of
+from engines.wire import EngineError
+
+
+class VariableText(Kind):
+    def read(self, slot: Slot) -> str | None:
+        return self.annotations.variables[self.name].get(address_of(slot), {}).get(slot["key"])
+
+    def write(self, slot: Slot, value: str | None) -> None:
+        texts = self.annotations.variables[self.name].setdefault(address_of(slot), {})
+        if value is None:
+            texts.pop(slot["key"], None)
+        else:
+            texts[slot["key"]] = value
+
+    def filled(self) -> Iterator[Slot]:
+        for address, texts in self.annotations.variables[self.name].items():
+            yield from (self.slot(address, key=key) for key in texts)
+
+
+class VariableName(VariableText):
+    def check(self, slot: Slot, value: str | None, draft: Draft) -> str | None:
+        if value is None:
+            return None
+        function = address_of(slot)
+        self.require_function(function, draft)
+        names = self.annotations.variable_names(function)
+        names |= {key: name for at, key, name in draft.of(self.name) if at == function}
+        if any(name == value and key != slot["key"] for key, name in names.items()):
+            message = f'Another variable of {function:#x} is called "{value}". Rename that first.'
+            raise EngineError("conflict", message)
+        return value
+
+
+class VariableType(VariableText):
+    def check(self, slot: Slot, value: str | None, draft: Draft) -> str | None:
+        if value is None:
+            return None
+        self.require_function(address_of(slot), draft)
+        type_ = draft.library.parse(value)
+        size = c.required_size(type_)
+        is_large = size > 16 or isinstance(c.plain(type_), c.Array)
+        if is_large and not slot["key"].startswith("stack:"):
+            raise EngineError(
+                "invalid_argument",
+                f"A {c.spell(type_)} does not fit an argument or a register. Use a pointer to it.",
+            )
+        return c.spell(type_)
