@@ -54,7 +54,7 @@ export class WorkerClient extends Caller<WorkerCalls> implements Disposable {
     connection.setNoDelay(true);
     const client = new WorkerClient(connection, registration);
     try {
-      await client.call("hello", { token, lease: lease && { ...lease, version: VERSION } });
+      await client.call("hello", { token, lease });
       return client;
     } catch {
       client[Symbol.dispose]();

@@ -107,7 +107,10 @@ export async function specifyDatabase(
     );
   }
   if (kind === "database" && engine === "angr") {
-    throw cannotOpen(path, "it is an IDA database, which needs IDA. Pass --ida-dir, or open its input.");
+    throw cannotOpen(
+      path,
+      "it is an IDA database, which needs IDA. Pass --ida-dir, or open its input.",
+    );
   }
   if (kind === "database" && settings.some((one) => one !== null)) {
     throw cannotOpen(path, "an IDA database is already loaded. Leave out the load options.");

@@ -66,7 +66,10 @@ export function inspectInput(named: string): InputFile {
   } catch (error) {
     if (error instanceof IdacodeError) throw error;
     if (error instanceof Deno.errors.NotFound) {
-      throw cannotOpen(named, `no such file. Check the path; relative ones start at ${Deno.cwd()}.`);
+      throw cannotOpen(
+        named,
+        `no such file. Check the path; relative ones start at ${Deno.cwd()}.`,
+      );
     }
     if (error instanceof Deno.errors.PermissionDenied) {
       throw cannotOpen(named, "permission denied. Make the file readable.");
@@ -75,8 +78,10 @@ export function inspectInput(named: string): InputFile {
   }
 }
 
-const ARCHIVES = /^(zip|jar|apk|tar|tar\.gz|gz|bz2|xz|zst|lz4?|lzh|Z|7z|rar|cab|cpio|ar|arj|deb|rpm)$/;
-const RAW_ADVICE = "To load raw bytes, give a processor and an image base (--processor, --image-base).";
+const ARCHIVES =
+  /^(zip|jar|apk|tar|tar\.gz|gz|bz2|xz|zst|lz4?|lzh|Z|7z|rar|cab|cpio|ar|arj|deb|rpm)$/;
+const RAW_ADVICE =
+  "To load raw bytes, give a processor and an image base (--processor, --image-base).";
 
 /** Says what a file of `unknown` kind is, if it is surely no program; else `null`. */
 export async function whyNotAProgram({ head }: InputFile): Promise<string | null> {
@@ -96,7 +101,8 @@ export async function whyNotAProgram({ head }: InputFile): Promise<string | null
 }
 
 export function packerWarning({ kind, head }: InputFile): string | null {
-  const packed = kind === "executable" && /UPX[!0]/.test(Buffer.from(head).toString("latin1", 0, 1024));
+  const packed = kind === "executable" &&
+    /UPX[!0]/.test(Buffer.from(head).toString("latin1", 0, 1024));
   return packed
     ? "The file is packed with UPX, so only its unpacker shows. Unpack a copy with upx -d."
     : null;

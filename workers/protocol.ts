@@ -1,7 +1,6 @@
 // What a host asks of a worker, over loopback TCP. A connection is to one database; `begin` names a
 // cell's handle and agent, and the calls that follow name the cell.
 import type { Hex, SlotValue } from "./contract/mod.ts";
-import type { EngineName } from "./engine_command.ts";
 
 export type DatabaseState = "queued" | "analyzing" | "ready" | "busy" | "failed";
 
@@ -17,7 +16,8 @@ export interface WorkerStatus {
 }
 
 export interface Opened {
-  engine: EngineName;
+  /** Of the input that the analysis was made from. */
+  sha256: string;
   warnings: string[];
 }
 
@@ -60,6 +60,16 @@ export interface CellEnd {
   notices: string[];
 }
 
+export interface HistoryRow {
+  cell: number;
+  agent: string;
+  time: string;
+  code: string;
+  undoes: number | null;
+  undoneBy: number | null;
+  edits: Edit[];
+}
+
 export interface Proposal {
   id: number;
   agent: string;
@@ -90,17 +100,20 @@ type Nothing = Record<never, never>;
 export interface WorkerCalls {
   /** The first frame. With a `lease`, the connection holds the worker until it closes. */
   hello(
-    args: { token: string; lease: { version: string; path: string; keepAlive: number } | null },
+    args: { token: string; lease: { path: string; keepAlive: number } | null },
   ): null;
   /** `status` and `stop` keep their shape in every version, so that any client can end any worker. */
   status(args: Nothing): WorkerStatus;
   stop(args: { force: boolean }): null;
+  /** Gives up this lease's keep-alive. */
+  dismiss(args: Nothing): null;
   /** Waits for the analysis, and reports its progress. */
   ready(args: Nothing): Opened;
   begin(args: CellStart): null;
   call(args: { cell: string; method: string; args: unknown[] }): unknown;
   /** An error means that the cell was rolled back. */
   end(args: { cell: string; commit: boolean }): CellEnd;
+  history(args: Nothing): HistoryRow[];
   proposals(args: Nothing): Proposal[];
   decide(args: Decision): DecisionResult;
 }

@@ -1,5 +1,5 @@
 import { IdacodeError } from "../../api-types/mod.ts";
-import type { Edit, SkippedEdit } from "../protocol.ts";
+import type { HistoryRow, SkippedEdit } from "../protocol.ts";
 import type { CellRecord, Journal } from "./journal.ts";
 import { reversed, toEdit } from "./slots.ts";
 import type { WritingCell } from "./writing_cell.ts";
@@ -7,16 +7,6 @@ import type { WritingCell } from "./writing_cell.ts";
 interface Standing extends CellRecord {
   undoes: number | null;
   undoneBy: number | null;
-}
-
-export interface HistoryRow {
-  cell: number;
-  agent: string;
-  time: string;
-  code: string;
-  undoes: number | null;
-  undoneBy: number | null;
-  edits: Edit[];
 }
 
 export interface UndoResult {
@@ -45,7 +35,15 @@ function standings(journal: Journal): Standing[] {
 export function readHistory(journal: Journal | null): HistoryRow[] {
   if (!journal) return [];
   return standings(journal).map(({ id, agent, time, code, undoes, undoneBy }) => {
-    return { cell: id, agent, time, code, undoes, undoneBy, edits: journal.entriesOf(id).map(toEdit) };
+    return {
+      cell: id,
+      agent,
+      time,
+      code,
+      undoes,
+      undoneBy,
+      edits: journal.entriesOf(id).map(toEdit),
+    };
   });
 }
 

@@ -25,7 +25,9 @@ export async function revert(ask: Ask, entries: Entry[], after: Mark): Promise<s
     const standing = run.filter((step, index) => {
       if (sameValue(values[index], step.old)) return true;
       // At its earlier value, the write never reached the engine.
-      if (!sameValue(values[index], step.new)) faults.push(`${describeSlot(step.slot)} has changed`);
+      if (!sameValue(values[index], step.new)) {
+        faults.push(`${describeSlot(step.slot)} has changed`);
+      }
       return false;
     });
     const changes = standing.map((step) => toChange(step.slot, step.new));

@@ -56,7 +56,8 @@ export async function decide(
     changes.filter(({ id }) => taken.has(id)).map((change) => ({ ...change, exact: true })),
     () => accept !== "all",
   );
-  const remove = () => removeProposedEdits(journal, proposal, [...done.map((c) => c.id), ...dropped]);
+  const remove = () =>
+    removeProposedEdits(journal, proposal, [...done.map((c) => c.id), ...dropped]);
   const { committed } = await writer.finish(signal, remove);
   if (committed === null) journal.transaction(remove, { synced: true });
   return { cell: committed, accepted: done.length, rejected: dropped.size, skipped };

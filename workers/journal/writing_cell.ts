@@ -53,7 +53,8 @@ export class WritingCell {
 
   engineLost(): void {
     if (this.#id === null) return;
-    const message = "The engine stopped during this cell, so its edits were rolled back. Run it again.";
+    const message =
+      "The engine stopped during this cell, so its edits were rolled back. Run it again.";
     this.#engine.abort(new IdacodeError("engine_failed", message));
   }
 
@@ -94,18 +95,16 @@ export class WritingCell {
     const skipped: SkippedEdit[] = [];
     for (const run of independentRuns(changes)) {
       const values = await this.#database.ask("edits.read", { slots: run.map((c) => c.slot) });
-      const wanted = new Map<Slot, T>();
       const steps = run.flatMap((change, index) => {
         const now = values[index];
         if (sameValue(now, change.new)) done.push(change);
-        else if (sameValue(now, change.old) || force(change)) {
-          wanted.set(change.slot, change);
-          return { ...change, old: now };
-        } else skipped.push(toSkipped(change, `it has since become ${JSON.stringify(now)}`));
+        else if (sameValue(now, change.old) || force(change)) return { ...change, old: now };
+        else skipped.push(toSkipped(change, `it has since become ${JSON.stringify(now)}`));
         return [];
       });
       const { made, refused } = await this.#write(steps);
-      for (const { slot } of made) done.push(...[wanted.get(slot) ?? []].flat());
+      const written = new Set(made.map(({ slot }) => slot));
+      for (const change of run) if (written.has(change.slot)) done.push(change);
       for (const { entry, reason } of refused) skipped.push(toSkipped(entry, reason));
     }
     return { done, skipped };
@@ -118,7 +117,10 @@ export class WritingCell {
     const slots = this.#entries.map(({ slot }) => slot);
     const [lost] = await this.#database.ask("edits.settle", { slots }, { signal });
     if (lost) {
-      throw new IdacodeError("conflict", `The ${describeSlot(lost.slot)} did not hold: ${lost.reason}`);
+      throw new IdacodeError(
+        "conflict",
+        `The ${describeSlot(lost.slot)} did not hold: ${lost.reason}`,
+      );
     }
     this.#checkWhole();
     signal.throwIfAborted();

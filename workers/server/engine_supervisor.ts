@@ -28,6 +28,8 @@ export type Ask = <K extends CallName>(
 ) => Promise<CallResult<K>>;
 
 export interface EngineHooks {
+  /** May throw, to fail the start. */
+  starting(): void;
   /** Runs at each start, before any other call. Returns warnings. */
   recover(ask: Ask, info: EngineInfo): Promise<string[]>;
   lost(): void;
@@ -44,6 +46,7 @@ export class EngineSupervisor {
   readonly #hooks: EngineHooks;
   readonly #turns = new Turns();
   readonly #watchers = new Set<(progress: Progress) => void>();
+  readonly #failure = Promise.withResolvers<void>();
   #opening: Promise<Running> | null = null;
   #process: EngineProcess | null = null;
   #phase: Exclude<DatabaseState, "busy"> = "analyzing";
@@ -101,11 +104,14 @@ export class EngineSupervisor {
     return !this.#stuck;
   }
 
-  /** Starts no engine just to save, and never saves what a person has open in the GUI. */
-  async saveIfRunning(): Promise<boolean> {
-    if (this.#phase !== "ready" || !this.#opening || this.info?.instance?.gui) return false;
-    await this.ask("database.save", {});
-    return true;
+  /** No engine is started just to save, and what a person has open in the GUI is theirs to save. */
+  get canSave(): boolean {
+    return this.#phase === "ready" && this.#opening !== null && !this.info?.instance?.gui;
+  }
+
+  /** Resolves if the engine ever fails to start. */
+  get failure(): Promise<void> {
+    return this.#failure.promise;
   }
 
   async close(force: boolean): Promise<void> {
@@ -177,6 +183,7 @@ export class EngineSupervisor {
     }, (error) => {
       const { message } = toErrorData(error);
       this.#phase = "failed";
+      this.#failure.resolve();
       this.#progress = { text: message, fraction: null };
       throw error instanceof IdacodeError ? error : cannotOpen(this.#spec.path, message);
     });
@@ -184,6 +191,7 @@ export class EngineSupervisor {
 
   async #startTwice(): Promise<Running> {
     const spec = this.#spec;
+    this.#hooks.starting();
     for (let attempt = 1;; attempt++) {
       const say = (text: string) => this.#report("analyzing", { text, fraction: null });
       say(`Starting ${spec.engine}`);

@@ -1,0 +1,156 @@
+import { rmSync } from "node:fs";
+import {
+  catalogue,
+  IdacodeError,
+  isMethodName,
+  parseArguments,
+  type WorkerMethodName,
+} from "../../api-types/mod.ts";
+import type { EngineInfo } from "../contract/mod.ts";
+import { readHistory, undo } from "../journal/history.ts";
+import { NO_EDITS, type WritingCell } from "../journal/writing_cell.ts";
+import type { Context } from "../methods/context.ts";
+import { exportContent, runMethod } from "../methods/mod.ts";
+import type { CellEnd, CellStart } from "../protocol.ts";
+import type { Request } from "../rpc/answerer.ts";
+import type { Database, WriteTurn } from "./database.ts";
+import { STILL_RUNNING } from "./engine_supervisor.ts";
+
+const DECOMPILE_SECONDS = 60;
+
+const entries = new Map(catalogue().map((entry) => [entry.name, entry]));
+
+function runsInWorker(name: string): name is WorkerMethodName {
+  return isMethodName(name) && entries.get(name)?.runs === "worker";
+}
+
+/** One cell, as the worker sees it. The host has already checked each call against the policy. */
+export class Cell {
+  readonly #database: Database;
+  readonly #start: CellStart;
+  readonly #path: string;
+  readonly #remembered: ReturnType<Database["memoForCell"]>;
+  readonly #state = new Map<string, unknown>();
+  readonly #calls = new Set<Promise<unknown>>();
+  #turn: WriteTurn | null = null;
+  #interrupted = false;
+
+  /** `path` is the name that this client knows the file by. */
+  constructor(database: Database, start: CellStart, path: string) {
+    this.#database = database;
+    this.#start = start;
+    this.#path = path;
+    this.#remembered = database.memoForCell();
+  }
+
+  async call(method: string, args: unknown[], request: Request): Promise<unknown> {
+    const call = this.#call(method, args, request);
+    this.#calls.add(call);
+    try {
+      return await call;
+    } finally {
+      this.#calls.delete(call);
+      this.#interrupted ||= request.signal.aborted;
+    }
+  }
+
+  /** Throws if it was to commit and has been rolled back instead. */
+  async end(commit: boolean, signal: AbortSignal): Promise<CellEnd> {
+    await Promise.allSettled(this.#calls);
+    const ending = this.#finish(commit, signal);
+    const { engine, spec } = this.#database;
+    if (!this.#interrupted || spec.engine !== "ida" || await engine.settlesDown()) return ending;
+    ending.catch(console.error);
+    const later = this.#turn ? ["This cell's edits will be rolled back when IDA is free."] : [];
+    return { ...NO_EDITS, notices: [STILL_RUNNING, ...later] };
+  }
+
+  async #finish(commit: boolean, signal: AbortSignal): Promise<CellEnd> {
+    using _remembered = this.#remembered;
+    using turn = this.#turn;
+    if (!turn) return NO_EDITS;
+    if (!commit) return await turn.writer.rollBack();
+    try {
+      return await turn.writer.finish(signal);
+    } catch (error) {
+      const { notices } = await turn.writer.rollBack();
+      if (!(error instanceof IdacodeError)) throw error;
+      throw new IdacodeError(error.code, [error.message, ...notices].join(" "));
+    }
+  }
+
+  async #writer(signal: AbortSignal): Promise<WritingCell> {
+    this.#turn ??= await this.#database.takeWriteTurn(this.#start, signal);
+    return this.#turn.writer;
+  }
+
+  async #call(method: string, args: unknown[], request: Request): Promise<unknown> {
+    const database = this.#database;
+    const info = await database.engine.ready(request);
+    const context = this.#context(method, info, request);
+    if (runsInWorker(method)) {
+      if (entries.get(method)?.effect !== "read") await this.#writer(request.signal);
+      return await runMethod(context, method, args);
+    }
+    switch (method) {
+      case "history.getAll":
+        parseArguments(method, args);
+        return readHistory(database.existingJournal);
+      case "history.undo": {
+        const { cell } = parseArguments(method, args);
+        const writer = await this.#writer(request.signal);
+        return await undo(database.existingJournal, writer, this.#start.handle, cell);
+      }
+      case "save":
+        parseArguments(method, args);
+        await database.save();
+        return null;
+      case "executeScript": {
+        const { python } = parseArguments(method, args);
+        await this.#writer(request.signal);
+        return await database.ask("database.script", { source: python }, request);
+      }
+      case "export": {
+        const { kind, path } = parseArguments(method, args);
+        const content = await exportContent(context, kind);
+        await writeNewFile(path, content);
+        return { path, size: content.length };
+      }
+    }
+    throw new IdacodeError("internal", `A worker does not run ${method}.`);
+  }
+
+  #context(method: string, info: EngineInfo, request: Request): Context {
+    const { signal } = request;
+    const { spec, ask } = this.#database;
+    return {
+      engine: spec.engine,
+      file: { path: this.#path, sha256: spec.sha256, size: spec.size, ...info.input },
+      info,
+      signal,
+      decompileSeconds: DECOMPILE_SECONDS,
+      ask: (call, args) => ask(call, args, request),
+      remember: (key, dependsOn, compute) =>
+        this.#remembered.memo.remember(key, dependsOn, compute),
+      // A key always names the same state, and so the same type.
+      cellState: <T>(key: string, create: () => T) =>
+        this.#state.getOrInsertComputed(key, create) as T,
+      progress: (text, fraction) => request.progress({ text, fraction }),
+      edit: async (changes) => (await this.#writer(signal)).edit(method, changes, signal),
+    };
+  }
+}
+
+async function writeNewFile(path: string, content: Uint8Array): Promise<void> {
+  try {
+    await Deno.writeFile(path, content, { createNew: true });
+  } catch (error) {
+    const exists = error instanceof Deno.errors.AlreadyExists;
+    if (!exists) rmSync(path, { force: true });
+    const why = exists ? "it exists, and an export never overwrites" : String(error);
+    throw new IdacodeError(
+      exists ? "conflict" : "engine_failed",
+      `Cannot write ${JSON.stringify(path)}: ${why}. Choose another path.`,
+    );
+  }
+}

@@ -1,0 +1,145 @@
+import type { EngineInfo } from "../contract/mod.ts";
+import { databaseDirectory, type DatabaseSpec } from "../database_spec.ts";
+import { Journal } from "../journal/journal.ts";
+import { belongsTo, recoverAngr, recoverIda } from "../journal/recovery.ts";
+import { changesLayout } from "../journal/slots.ts";
+import { type Writable, WritingCell } from "../journal/writing_cell.ts";
+import type { CellStart } from "../protocol.ts";
+import { discardIfHalfMade } from "../stored.ts";
+import { Turns } from "../turns.ts";
+import { type Ask, EngineSupervisor } from "./engine_supervisor.ts";
+import { Memo } from "./memo.ts";
+
+const SAVE_WHEN_IDLE_MS = 2000;
+
+/** The cell that may write, until it is disposed of. */
+export interface WriteTurn extends Disposable {
+  writer: WritingCell;
+}
+
+/** What a worker serves: an engine, the journal that rules it, and the turn to write. */
+export class Database implements Writable {
+  readonly engine: EngineSupervisor;
+  readonly #writeTurns = new Turns();
+  readonly #sharedMemo = new Memo();
+  readonly #memos = new Set([this.#sharedMemo]);
+  #journal: Journal | null = null;
+  #writer: WritingCell | null = null;
+  #saveTimer: ReturnType<typeof setTimeout> | undefined;
+  #lastAsked = 0;
+
+  constructor(readonly spec: DatabaseSpec) {
+    this.engine = new EngineSupervisor(spec, {
+      // Before the analysis, so that a damaged journal is reported at once.
+      starting: () => void (this.#journal ??= Journal.open(databaseDirectory(spec))),
+      recover: (ask, info) => this.#recover(ask, info),
+      lost: () => {
+        this.#forget(true);
+        this.#writer?.engineLost();
+      },
+    });
+  }
+
+  readonly ask: Ask = async (call, args, options) => {
+    try {
+      return await this.engine.ask(call, args, options);
+    } finally {
+      this.#lastAsked = performance.now();
+      if (call === "database.script") this.#forget(true);
+      if (call === "edits.apply" && "changes" in args) {
+        this.#forget(args.changes.some(({ slot }) => changesLayout(slot)));
+      }
+    }
+  };
+
+  /** `null` until the first edit. */
+  get existingJournal(): Journal | null {
+    return this.#journal;
+  }
+
+  journal(): Journal {
+    const follows = this.engine.info?.mark?.journal ?? null;
+    return this.#journal ??= Journal.create(databaseDirectory(this.spec), follows);
+  }
+
+  reverted(): void {
+    try {
+      this.#journal?.revertOpenCells();
+      if (this.spec.engine === "angr") this.#journal?.forgetRevertedCells();
+    } catch {
+      /* On a full disk the cell stays open in the journal, where it counts for nothing. */
+    }
+  }
+
+  /** Others can change an IDA database, so there each cell remembers for itself. */
+  memoForCell(): { memo: Memo } & Disposable {
+    if (this.spec.engine === "angr") return { memo: this.#sharedMemo, [Symbol.dispose]() {} };
+    const memo = new Memo();
+    this.#memos.add(memo);
+    return { memo, [Symbol.dispose]: () => void this.#memos.delete(memo) };
+  }
+
+  async takeWriteTurn(start: CellStart, signal: AbortSignal): Promise<WriteTurn> {
+    const turn = await this.#writeTurns.take(signal);
+    const writer = this.#writer = new WritingCell(this, start);
+    return {
+      writer,
+      [Symbol.dispose]: () => {
+        this.#writer = null;
+        // An edit may have made angr analyse again. IDA saves its whole database, which is slow.
+        if (this.spec.engine === "angr") this.#saveWhenIdle();
+        turn[Symbol.dispose]();
+      },
+    };
+  }
+
+  async save(): Promise<void> {
+    await this.ask("database.save", {});
+    this.#journal?.forgetRevertedCells();
+  }
+
+  /** Waits for the writing cell to end, and saves. With `force` it does neither. */
+  async close(force: boolean): Promise<void> {
+    if (!force && this.engine.canSave) {
+      await this.#writeTurns.take();
+      await this.save().catch(console.error);
+    }
+    clearTimeout(this.#saveTimer);
+    await this.engine.close(force);
+    this.#journal?.[Symbol.dispose]();
+    discardIfHalfMade(this.spec);
+  }
+
+  #saveWhenIdle(): void {
+    clearTimeout(this.#saveTimer);
+    this.#saveTimer = setTimeout(() => {
+      const quiet = performance.now() - this.#lastAsked >= SAVE_WHEN_IDLE_MS;
+      if (!quiet || this.engine.status.state === "busy") this.#saveWhenIdle();
+      else if (this.engine.canSave) this.save().catch(console.error);
+    }, SAVE_WHEN_IDLE_MS);
+  }
+
+  #forget(layoutChanged: boolean): void {
+    for (const memo of this.#memos) memo.forget(layoutChanged);
+  }
+
+  async #recover(ask: Ask, info: EngineInfo): Promise<string[]> {
+    const warnings = await this.#replay(ask, info);
+    this.#forget(true);
+    this.reverted();
+    this.#saveWhenIdle();
+    return warnings;
+  }
+
+  async #replay(ask: Ask, info: EngineInfo): Promise<string[]> {
+    const journal = this.#journal;
+    if (!journal) return [];
+    if (this.spec.engine === "angr") return await recoverAngr(ask, journal);
+    if (belongsTo(journal, info)) return await recoverIda(ask, journal, info);
+    this.#journal = null;
+    return [
+      "This IDA database was edited under another journal, so its history starts anew. " +
+      `The earlier one is kept as ${journal.retire()}.`,
+    ];
+  }
+}
