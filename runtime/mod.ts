@@ -1,1 +1,61 @@
-export { cacheDirectory, lock, pythonEnvironment, VERSION } from "../workers/mod.ts";
+// The library. `docs/library.md` is its manual.
+export type * from "../api-types/mod.ts";
+export {
+  argumentsJsonSchema,
+  catalogue,
+  declarations,
+  IdacodeError,
+  reference,
+  toErrorData,
+} from "../api-types/mod.ts";
+export { bundleScript, escapeControls, formatTable } from "../sandbox/mod.ts";
+export type {
+  DatabaseState,
+  Decision,
+  DecisionResult,
+  Edit,
+  EngineName,
+  HistoryRow,
+  Progress,
+  Proposal,
+  StoredDatabase,
+} from "../workers/mod.ts";
+export {
+  homeDirectory,
+  privateDirectory,
+  removeStoredDatabase,
+  VERSION,
+  within,
+} from "../workers/mod.ts";
+export { diffPseudocode } from "./diff/mod.ts";
+export {
+  type DatabaseInstance,
+  discoverDatabases,
+  findDatabaseOwner,
+  stopDatabases,
+  waitDatabaseReleased,
+} from "./discovery.ts";
+export { firstDone } from "./first_done.ts";
+export { DatabaseHandle } from "./handle.ts";
+export { DatabaseManager, type ManagerOptions } from "./manager.ts";
+export type {
+  CallOptions,
+  ExecuteOptions,
+  HandleOptions,
+  LoadOptions,
+  PolicyOptions,
+  WaitOptions,
+} from "./options.ts";
+export {
+  count,
+  formatEdit,
+  formatEdits,
+  formatError,
+  formatNotices,
+  formatReply,
+  formatState,
+  summarizeEdits,
+} from "./reply.ts";
+export { type CellResult, failedCell, toJsonReply } from "./result.ts";
+export { findStoredDatabases } from "./storage.ts";
+export { traceFiles, TraceReader, type TraceRecord } from "./trace.ts";

@@ -1,0 +1,77 @@
+import {
+  type AsyncDatabase,
+  type AsyncIda,
+  catalogue,
+  type CatalogueEntry,
+  decodeResult,
+  encodeArguments,
+  IdacodeError,
+} from "../api-types/mod.ts";
+
+/** A call in its wire form. */
+export interface WireCall {
+  database: string;
+  method: string;
+  args: unknown[];
+}
+
+/** Promise-returning `db` and `ida` objects for trusted code, over one way of calling. */
+export class Facades {
+  readonly #call: (call: WireCall) => Promise<unknown>;
+  readonly #databases = new Map<string, AsyncDatabase>();
+  readonly #ids = new WeakMap<object, string>();
+  /** The database that each row came from. */
+  readonly #origins = new WeakMap<object, string>();
+
+  constructor(call: (call: WireCall) => Promise<unknown>) {
+    this.#call = call;
+  }
+
+  database(id: string): AsyncDatabase {
+    return this.#databases.getOrInsertComputed(id, () => {
+      // The catalogue and the interfaces are made from the same declarations.
+      const facade = this.#build(id, (name) => !name.startsWith("ida.")) as AsyncDatabase;
+      this.#ids.set(facade, id);
+      return facade;
+    });
+  }
+
+  ida(id: string): AsyncIda {
+    return (this.#build(id, (name) => name.startsWith("ida.")) as { ida: AsyncIda }).ida;
+  }
+
+  #build(id: string, wanted: (name: string) => boolean): object {
+    const facade: Record<string, object> = {};
+    for (const entry of catalogue().filter(({ name }) => wanted(name))) {
+      const method = (...args: unknown[]) => this.#invoke(id, entry, args);
+      const [first, second] = entry.name.split(".");
+      facade[first] = second ? { ...facade[first], [second]: method } : method;
+    }
+    return facade;
+  }
+
+  async #invoke(database: string, entry: CatalogueEntry, args: unknown[]): Promise<unknown> {
+    const result = await this.#call({
+      database,
+      method: entry.name,
+      args: this.#encode(database, args),
+    });
+    return decodeResult(entry.shape, result, {
+      database: (id) => this.database(id),
+      row: (row) => this.#origins.set(row, database),
+    });
+  }
+
+  #encode(database: string, args: unknown[]): unknown[] {
+    try {
+      return encodeArguments(args, (value) => {
+        if ((this.#origins.get(value) ?? database) === database) return this.#ids.get(value);
+        throw new TypeError("This row came from another database. Pass its name or address.");
+      });
+    } catch (error) {
+      throw error instanceof TypeError
+        ? new IdacodeError("invalid_argument", error.message)
+        : error;
+    }
+  }
+}

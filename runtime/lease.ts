@@ -1,0 +1,180 @@
+import { IdacodeError, toErrorData } from "../api-types/mod.ts";
+import {
+  abortable,
+  type DatabaseSpec,
+  leaseWorker,
+  type Progress,
+  waitReleased,
+  type WorkerClient,
+  type WorkerStatus,
+} from "../workers/mod.ts";
+import type { WaitOptions } from "./options.ts";
+
+const IDLE_MS = 10 * 60 * 1000;
+
+interface Held {
+  client: WorkerClient;
+  /** Gives the warnings of the open. */
+  analysis: Promise<string[]>;
+}
+
+/** One handle's hold on one database. Given up when idle or lost, it is taken again on next use. */
+export class Lease {
+  readonly #keepAlive: number;
+  readonly #watchers = new Set<(progress: Progress) => void>();
+  readonly #told = new Set<string>();
+  #held: Promise<Held> | null = null;
+  #progress: Progress | null = null;
+  /** An open that failed while nobody waited for it. */
+  #failure: unknown = null;
+  #users = 0;
+  #dismissed = false;
+  #idleTimer: ReturnType<typeof setTimeout> | undefined;
+  #notices: string[] = [];
+
+  constructor(readonly spec: DatabaseSpec, keepAlive: number) {
+    this.#keepAlive = keepAlive;
+  }
+
+  get path(): string {
+    return this.spec.path;
+  }
+
+  get held(): boolean {
+    return this.#held !== null;
+  }
+
+  /** Keeps the lease from being given up until the result is disposed of. */
+  use(): Disposable {
+    this.#users++;
+    this.#dismissed = false;
+    clearTimeout(this.#idleTimer);
+    return {
+      [Symbol.dispose]: () => {
+        if (--this.#users > 0 || !this.#held) return;
+        if (this.#dismissed) return void this.release(true);
+        this.#idleTimer = setTimeout(() => this.release(), IDLE_MS);
+        Deno.unrefTimer(Number(this.#idleTimer));
+      },
+    };
+  }
+
+  /** Starts the worker if there is none, and does not wait for its analysis. */
+  async take(): Promise<void> {
+    using _using = this.use();
+    this.#failure = null;
+    await this.#hold();
+  }
+
+  /** The connection, once the analysis is done. */
+  async ready({ signal, onProgress }: WaitOptions = {}): Promise<WorkerClient> {
+    using _using = this.use();
+    if (onProgress) this.#watchers.add(onProgress);
+    if (this.#progress) onProgress?.(this.#progress);
+    try {
+      for (let attempt = 1;; attempt++) {
+        if (this.#failure) throw this.#failure;
+        const { client, analysis } = await abortable(this.#hold(), signal);
+        try {
+          this.#tell(await abortable(analysis, signal));
+          return client;
+        } catch (error) {
+          // The worker was killed or stopped. One that dies each time is reported.
+          if (signal?.aborted || this.#failure || attempt === 2) throw error;
+        }
+      }
+    } finally {
+      if (!signal?.aborted) this.#failure = null;
+      if (onProgress) this.#watchers.delete(onProgress);
+    }
+  }
+
+  async status(): Promise<Pick<WorkerStatus, "state" | "progress" | "text">> {
+    using _using = this.use();
+    if (this.#failure) {
+      return { state: "failed", progress: null, text: toErrorData(this.#failure).message };
+    }
+    const { state, progress, text } = await (await this.#hold()).client.call("status", {});
+    return { state, progress, text };
+  }
+
+  /** Each warning of the open, once. */
+  takeNotices(): string[] {
+    return this.#notices.splice(0);
+  }
+
+  /** Releases it without a keep-alive, as soon as no cell uses it. */
+  dismiss(): Promise<void> {
+    this.#dismissed = true;
+    return this.#users === 0 ? this.release(true) : Promise.resolve();
+  }
+
+  async release(dismiss = false): Promise<void> {
+    clearTimeout(this.#idleTimer);
+    const held = this.#held;
+    this.#held = null;
+    const client = (await held?.catch(() => null))?.client;
+    if (dismiss) await client?.call("dismiss", {}).catch(() => {});
+    client?.[Symbol.dispose]();
+    await client?.ended;
+  }
+
+  #tell(warnings: string[]): void {
+    for (const warning of warnings) {
+      if (!this.#told.has(warning)) this.#notices.push(warning);
+      this.#told.add(warning);
+    }
+  }
+
+  #hold(): Promise<Held> {
+    if (this.#held) return this.#held;
+    const forget = () => {
+      if (this.#held === held) this.#held = null;
+    };
+    const held: Promise<Held> = leaseWorker(this.spec, this.#keepAlive).then((client) => {
+      client.ended.then(() => {
+        forget();
+        client[Symbol.dispose]();
+      });
+      const analysis = this.#analyze(client).catch((error) => {
+        forget();
+        throw error;
+      });
+      analysis.catch(() => {});
+      return { client, analysis };
+    });
+    held.catch(forget);
+    return this.#held = held;
+  }
+
+  async #analyze(client: WorkerClient): Promise<string[]> {
+    try {
+      const { warnings, sha256 } = await client.call("ready", {}, {
+        progress: (progress) => {
+          this.#progress = progress;
+          for (const watcher of this.#watchers) watcher(progress);
+        },
+      });
+      if (!this.spec.sha256 || sha256 === this.spec.sha256) return warnings;
+      return [
+        ...warnings,
+        `${JSON.stringify(this.spec.ida?.database)} was made from another build of this file. ` +
+        "Move it away to analyse today's.",
+      ];
+    } catch (error) {
+      if (client.lost || !(error instanceof IdacodeError) || error.code === "cancelled") {
+        throw error;
+      }
+      // A worker whose open failed ends with its last lease, and the next use tries afresh.
+      const { leases } = await client.call("status", {}).catch(() => ({ leases: 0 }));
+      client[Symbol.dispose]();
+      const { spec, pid } = client.registration;
+      if (leases === 1) {
+        await waitReleased(spec, { pid, signal: AbortSignal.timeout(2000) }).catch(() => {});
+      }
+      throw this.#failure = error;
+    } finally {
+      this.#progress = null;
+    }
+  }
+}

@@ -1,0 +1,107 @@
+import { IdacodeError } from "../api-types/mod.ts";
+import type { EngineName, Load, Progress } from "../workers/mod.ts";
+
+/** How a file is loaded. Each combination is a database of its own. */
+export interface LoadOptions {
+  /** By default `ida` where IDA is installed, else `angr`. */
+  engine?: EngineName;
+  processor?: string;
+  fileType?: string;
+  imageBase?: bigint | number | string;
+  entryPoint?: bigint | number | string;
+  slice?: string;
+}
+
+/** What a handle's cells may do. Without any of these they can only read. */
+export interface PolicyOptions {
+  allowWrite?: boolean;
+  allowPatch?: boolean;
+  allowExport?: boolean;
+  allowScript?: boolean;
+  /** The edits of `allowWrite`, but every cell's become a proposal. */
+  review?: boolean;
+  /** Folders that bound every open and export that a cell asks for. */
+  roots?: string[];
+}
+
+export interface HandleOptions extends LoadOptions, PolicyOptions {
+  /** Who the history and the traces say it was. */
+  agent?: string;
+  /** Holds databases, the registry and traces. By default `IDACODE_HOME`, else the user's. */
+  home?: string;
+  idaDir?: string;
+  /** The interpreter that an engine is installed on. */
+  python?: string;
+  /** Seconds that a worker outlives this handle's lease. By default 0. */
+  keepAlive?: number;
+  /** Seconds that a cell may run, 0 for ever. By default 300. Once set, a cell can only lower it. */
+  timeout?: number;
+  /** Characters of a cell's output and printed value. By default 8,000. */
+  maxOutput?: number;
+  /** `false` skips the type check. */
+  check?: boolean;
+  /** Megabytes of the sandbox's heap. By default 1,024. */
+  sandboxMemory?: number;
+  /** Megabytes that a new angr engine may use. By default half of the machine's. */
+  engineMemory?: number;
+  /** A file that gets each cell's trace as well. */
+  trace?: string;
+}
+
+export interface WaitOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface CallOptions extends WaitOptions {
+  /** Seconds from the end of analysis, 0 for ever. */
+  timeout?: number;
+  /** Rolls the edits back, and keeps them as a proposal. */
+  dryRun?: boolean;
+}
+
+export interface ExecuteOptions extends CallOptions {
+  /** Keeps the handle's variables. Without it they are dropped before the cell and after it. */
+  persist?: boolean;
+  check?: boolean;
+  maxOutput?: number;
+  /** `false` leaves `value` out of the result, which saves copying a large one. */
+  json?: boolean;
+  /** Colours `text` for a terminal. */
+  color?: boolean;
+}
+
+export const DEFAULT_TIMEOUT = 300;
+export const DEFAULT_MAX_OUTPUT = 8000;
+
+/** The seconds that a cell gets, where 0 means for ever. */
+export function cellTimeout(limit: number | undefined, asked: number | undefined): number {
+  if (asked !== undefined && !(asked >= 0)) {
+    throw new IdacodeError("invalid_argument", `A timeout of ${asked} is no number of seconds.`);
+  }
+  return limit ? Math.min(limit, asked || limit) : asked ?? limit ?? DEFAULT_TIMEOUT;
+}
+
+function toHex(name: string, value: bigint | number | string | undefined): string | undefined {
+  if (value === undefined) return undefined;
+  const exact = typeof value !== "number" || Number.isSafeInteger(value);
+  const text = String(value).trim();
+  if (exact && /^(0x[0-9a-f]+|0|[1-9]\d*)$/i.test(text) && BigInt(text) < 2n ** 64n) {
+    return `0x${BigInt(text).toString(16)}`;
+  }
+  throw new IdacodeError(
+    "invalid_argument",
+    `The ${name} ${JSON.stringify(text)} is not a 64-bit address. Write it like 0x8000000.`,
+  );
+}
+
+/** In one spelling, since the options are part of a database's name. */
+export function toLoad(options: LoadOptions): Load {
+  return {
+    processor: options.processor?.trim() || undefined,
+    fileType: options.fileType?.trim() || undefined,
+    imageBase: toHex("image base", options.imageBase),
+    entryPoint: toHex("entry point", options.entryPoint),
+    slice: options.slice?.trim() || undefined,
+  };
+}

@@ -1,0 +1,92 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { IdacodeError } from "../api-types/mod.ts";
+import { cacheDirectory, type InputFile, type Load } from "../workers/mod.ts";
+
+/** With the links resolved in as much of it as exists. */
+export function realPath(path: string): string {
+  const absolute = resolve(path);
+  if (existsSync(absolute)) return Deno.realPathSync(absolute);
+  const parent = dirname(absolute);
+  return parent === absolute ? absolute : join(realPath(parent), basename(absolute));
+}
+
+/** The names that lead from `folder` down to `path`, or `null` if it lies elsewhere. */
+function namesBelow(folder: string, path: string): string[] | null {
+  const steps = relative(folder, path);
+  const names = steps.split(sep);
+  return names[0] === ".." || isAbsolute(steps) ? null : names;
+}
+
+function givenRoot(folder: string): string {
+  if (existsSync(folder) && Deno.statSync(folder).isDirectory) return realPath(folder);
+  throw new IdacodeError(
+    "invalid_argument",
+    `The root ${JSON.stringify(folder)} is not a folder. Name one that exists.`,
+  );
+}
+
+/** Which files an agent or a cell may reach through the engine. */
+export class Roots {
+  readonly #named: Set<string>;
+  readonly #folders: string[];
+  readonly #bounded: boolean;
+  readonly #ours: string[];
+
+  /** `named` are the files that the user chose, and `given` the folders of `--root`. */
+  constructor(named: string[], given: string[] | undefined, home: string) {
+    this.#named = new Set(named.map(realPath));
+    this.#bounded = given !== undefined;
+    this.#ours = [home, cacheDirectory()].map(realPath);
+    const userHome = realPath(homedir());
+    this.#folders = given?.map(givenRoot) ??
+      [...new Set([realPath("."), ...[...this.#named].map(dirname)])]
+        .filter((folder) => dirname(folder) !== folder && !namesBelow(folder, userHome));
+  }
+
+  contain(path: string): boolean {
+    return this.#folders.some((folder) => namesBelow(folder, path));
+  }
+
+  /** Before the file is looked at, so that a refusal says nothing about it. */
+  checkBounds(path: string): void {
+    const real = realPath(path);
+    if (!this.#bounded || this.#named.has(real) || this.contain(real)) return;
+    throw this.#refusal(`Cannot open ${JSON.stringify(path)}`);
+  }
+
+  /** A raw load shows any file's bytes, and a core dump another program's secrets. */
+  checkLoad({ path, kind }: InputFile, load: Load): void {
+    const raw = load.processor || load.fileType || (kind !== "executable" && kind !== "database");
+    if (!raw || this.#named.has(path)) return;
+    this.#checkPlain(path, `Cannot open ${JSON.stringify(path)} as a raw file or a dump`);
+  }
+
+  /** Where an export to `named` goes. */
+  exportPath(named: string): string {
+    const failed = `Cannot export to ${JSON.stringify(named)}`;
+    if (named.includes("\0")) throw new IdacodeError("invalid_argument", `${failed}: bad path.`);
+    const path = realPath(named);
+    this.#checkPlain(path, failed);
+    if (existsSync(dirname(path))) return path;
+    throw new IdacodeError("not_found", `${failed}: its folder does not exist. Choose another.`);
+  }
+
+  #checkPlain(path: string, failed: string): void {
+    const ways = this.#folders.map((folder) => namesBelow(folder, path)).filter((way) => !!way);
+    if (ways.length === 0) throw this.#refusal(failed);
+    const hidden = ways.every((names) => names.some((name) => name.startsWith(".")));
+    if (!hidden && !this.#ours.some((folder) => namesBelow(folder, path))) return;
+    const why = hidden ? "its path has a name that starts with a dot" : "idacode keeps data there";
+    throw new IdacodeError("denied", `${failed}: ${why}. Use another path under the roots.`);
+  }
+
+  #refusal(failed: string): IdacodeError {
+    const roots = this.#folders.map((folder) => JSON.stringify(folder)).join(", ") || "none";
+    return new IdacodeError(
+      "denied",
+      `${failed}: it is outside the roots (${roots}). Ask the user to add its folder with --root.`,
+    );
+  }
+}
