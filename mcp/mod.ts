@@ -1,0 +1,2 @@
+export { createMcpServer, type ServerOptions } from "./server.ts";
+export { serveOverStdio } from "./stdio.ts";
