@@ -1,0 +1,16 @@
+import type { Command } from "./command.ts";
+
+/** Each subcommand's summary and its file, which is loaded only when it runs. */
+export const COMMANDS: Record<string, [string, () => Promise<{ default: Command }>]> = {
+  exec: ["Run TypeScript against a binary", () => import("./exec.ts")],
+  mcp: ["Serve an agent over MCP on standard input and output", () => import("./mcp.ts")],
+  reference: ["Look up the API", () => import("./reference.ts")],
+  types: ["Print the API's declarations for an editor", () => import("./types.ts")],
+  history: ["Show who changed what", () => import("./history.ts")],
+  undo: ["Revert one cell's edits", () => import("./undo.ts")],
+  review: ["Accept or reject proposed edits", () => import("./review.ts")],
+  list: ["Show open or stored databases", () => import("./list.ts")],
+  stop: ["Save databases and end their workers", () => import("./stop.ts")],
+  remove: ["Delete a stored database", () => import("./remove.ts")],
+  logs: ["Show the cells that ran", () => import("./logs.ts")],
+};

@@ -1,0 +1,32 @@
+import { count, IdacodeError } from "../runtime/mod.ts";
+import { command } from "./command.ts";
+import { EDIT_FLAGS, numberOf, OPEN_FLAGS } from "./flags.ts";
+import { oneLine } from "./history.ts";
+import { openAnalyzed } from "./open_handle.ts";
+
+export default command({
+  usage: "FILE [CELL]",
+  about:
+    "Reverts one cell of the history: by default anyone's last that still stands. Values that\n" +
+    "have changed since are left alone and listed. It needs the flags of the edits it touches.",
+  example: "idacode undo ./sample --allow-write",
+  flags: { ...EDIT_FLAGS, ...OPEN_FLAGS },
+  positionals: [1, 2],
+  async run(values, [file, named]) {
+    const asked = numberOf("CELL", named, 1);
+    await using handle = await openAnalyzed(file, values);
+    const cell = asked ??
+      (await handle.history()).findLast((one) => !one.undoes && !one.undoneBy)?.cell;
+    if (cell === undefined) {
+      throw new IdacodeError("not_found", "No edit is left to undo. See idacode history.");
+    }
+    const { reverted, skipped, inexact } = await handle.db.history.undo(cell);
+    const undo = (await handle.history()).find((one) => one.cell === cell)?.undoneBy;
+    const back = undo ? ` To put it back, undo cell ${undo}.` : "";
+    console.log(`Reverted ${count(reverted, "edit")} of cell ${cell}.${back}`);
+    const place = ({ method, address }: { method: string; address: bigint | null }) =>
+      address === null ? method : `${method} 0x${address.toString(16)}`;
+    for (const edit of skipped) console.log("%s", `  Left ${place(edit)}: ${oneLine(edit.reason)}`);
+    for (const edit of inexact) console.log("%s", `  Not restored exactly: ${place(edit)}`);
+  },
+});
