@@ -1,0 +1,75 @@
+// `deno task test`: the linters, the type checkers and every test. Arguments go to `deno test`, and
+// then only that runs: `deno task test tests/edits_test.ts --filter undo`.
+import { globSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { stopDatabases } from "../runtime/mod.ts";
+import { engineCommand } from "../workers/mod.ts";
+import { toolsPython } from "./support/tools.ts";
+
+Deno.chdir(fileURLToPath(new URL("..", import.meta.url)));
+const deno = Deno.execPath();
+const scratch = Deno.makeTempDirSync({ prefix: "idacode-tests-" });
+const home = join(scratch, "home");
+const counts = { passed: 0, failed: 0, skipped: 0 };
+
+async function succeeds(command: string, ...args: string[]): Promise<boolean> {
+  const env = {
+    IDACODE_HOME: home,
+    // The tests expect angr by default, also on a machine that has IDA.
+    IDADIR: "",
+    IDAUSR: join(scratch, "ida"),
+    PYRIGHT_PYTHON_IGNORE_WARNINGS: "1",
+  };
+  return (await new Deno.Command(command, { args, env, stdin: "null" }).spawn().status).success;
+}
+
+async function check(name: string, command: string, ...args: string[]): Promise<void> {
+  const ok = await succeeds(command, ...args);
+  console.log(`${name} ... ${ok ? "ok" : "FAILED"}`);
+  counts[ok ? "passed" : "failed"]++;
+}
+
+async function checkSource(angrPython: string): Promise<void> {
+  const tools = await toolsPython();
+  const source = globSync("**/*.ts", { exclude: ["tests", "docs", "node_modules", "dist"] })
+    .filter((path) => !/(_test|\.d)\.ts$/.test(path));
+  await Promise.all([
+    // The IDA adapter is checked against IDA's stubs, in tests/ida.
+    check("pyright", tools, "-m", "pyright", "--pythonpath", angrPython),
+    (async () => {
+      await check("deno fmt", deno, "fmt", "--check", "--quiet");
+      await check("deno lint", deno, "lint", "--quiet");
+      await check("ruff check", tools, "-m", "ruff", "check", "--quiet");
+      await check("ruff format", tools, "-m", "ruff", "format", "--check", "--quiet");
+      await check("deno check", deno, "check", "--quiet", ...source);
+      await check("generated files", deno, "run", "-qA", "api-types/generate.ts", "--check");
+    })(),
+  ]);
+}
+
+async function runTests(): Promise<void> {
+  const report = join(scratch, "junit.xml");
+  Deno.writeTextFileSync(report, "");
+  const flags = ["--allow-all", "--no-check", "--parallel", `--junit-path=${report}`];
+  const ok = await succeeds(deno, "test", ...flags, ...Deno.args);
+  const cases = readFileSync(report, "utf8").split("<testcase ").slice(1);
+  const failed = cases.filter((xml) => /<(failure|error)\b/.test(xml)).length;
+  const skipped = cases.filter((xml) => /<skipped\b/.test(xml)).length;
+  counts.passed += cases.length - failed - skipped;
+  counts.skipped += skipped;
+  // A test file that does not load fails the run without any case.
+  counts.failed += ok ? failed : Math.max(failed, 1);
+}
+
+try {
+  const { python } = await engineCommand("angr", { progress: console.error });
+  if (Deno.args.length === 0) await checkSource(python);
+  await runTests();
+} finally {
+  await stopDatabases(undefined, { home, force: true });
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+}
+const { passed, failed, skipped } = counts;
+console.log(`${passed} passed, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ""}`);
+Deno.exit(failed > 0 ? 1 : 0);
