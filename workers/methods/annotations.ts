@@ -1,0 +1,217 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Arguments, IdacodeError, type WireResult } from "../../api-types/mod.ts";
+import type { Change, Hex } from "../contract/mod.ts";
+import { confinedSource } from "./c_source.ts";
+import { commentChange, commentsIn } from "./comments.ts";
+import type { Context } from "./context.ts";
+import type { Implementations } from "./implementation.ts";
+import { importTable } from "./import_table.ts";
+import { generatedFor, nameFault, variableNameFault } from "./legal_names.ts";
+import { memoryMap } from "./memory.ts";
+import { collect, forEachPaced, inBatches } from "./pacing.ts";
+import { type ChangeOf, listSlots, noteText, readSlots } from "./slot_edits.ts";
+import { byAddress, spanAround, toHex } from "./spans.ts";
+import { inDeclarationOrder } from "./type_table.ts";
+import { variableChange } from "./variables.ts";
+
+type Annotations = WireResult<"getAnnotations">;
+type Given = Arguments<"applyAnnotations">["annotations"];
+type Skip = (address: Hex, reason: string) => undefined;
+
+/** The errors that are one annotation's fault, and so no reason to drop the others. */
+const REFUSALS = [
+  "invalid_argument",
+  "not_found",
+  "unmapped",
+  "conflict",
+  "unsupported",
+  "decompile_failed",
+];
+
+export const annotations: Implementations<"getAnnotations" | "applyAnnotations"> = {
+  getAnnotations,
+
+  async applyAnnotations(context, { annotations: given, options: { force } = {} }) {
+    const { sha256 } = context.info.input ?? context.file;
+    if (given.sha256 !== undefined && given.sha256 !== sha256 && !force) {
+      throw new IdacodeError(
+        "conflict",
+        `These annotations are for another file (${given.sha256.slice(0, 12)}…, not ${
+          sha256.slice(0, 12)
+        }…). ` +
+          "Pass { force: true } if its addresses are the same.",
+      );
+    }
+    const skipped: { address: Hex; reason: string }[] = [];
+    const skip: Skip = (address, reason) => void skipped.push({ address, reason });
+    const { names, others } = await changesOf(context, given, skip);
+    const changed = await declareTypes(context, given.types ?? []) +
+      await applyNames(context, names, skip) + await applyEach(context, others, skip);
+    return { changed, skipped: skipped.sort(byAddress) };
+  },
+};
+
+export async function getAnnotations(context: Context): Promise<Annotations> {
+  const rows = async <T>(
+    kind: "name" | "bookmark" | "appliedType",
+    row: (address: Hex, value: string) => T & { address: Hex },
+  ) => {
+    const slots = await listSlots(context, [kind]);
+    return (await collect(context, slots, ({ slot, value }) => row(slot.address, value ?? "")))
+      .sort(byAddress);
+  };
+  const variables = new Map<string, Annotations["variables"][number]>();
+  const slots = await listSlots(context, [
+    "variableName",
+    "variableType",
+    "frameName",
+    "frameType",
+  ]);
+  for (const { slot: { kind, address, key }, value } of slots) {
+    const frame = kind.startsWith("frame");
+    const id = `${address} ${key} ${frame}`;
+    const row = variables.get(id) ?? { address, key, frame, name: null, type: null };
+    row[kind.endsWith("Name") ? "name" : "type"] = value;
+    variables.set(id, row);
+  }
+  const types = (await listSlots(context, ["type"]))
+    .map(({ slot, value }) => ({ name: slot.key, declaration: value ?? "" }));
+  return {
+    version: 1,
+    sha256: (context.info.input ?? context.file).sha256,
+    engine: context.engine,
+    imageBase: context.info.imageBase,
+    names: await rows("name", (address, name) => ({ address, name })),
+    comments: await commentsIn(context),
+    bookmarks: await rows("bookmark", (address, text) => ({ address, text })),
+    types: inDeclarationOrder(types),
+    appliedTypes: await rows("appliedType", (address, declaration) => ({ address, declaration })),
+    variables: [...variables.values()].sort(byAddress),
+  };
+}
+
+/** Checks everything before anything is changed. */
+async function changesOf(context: Context, given: Given, skip: Skip) {
+  const base = BigInt(context.info.imageBase);
+  const shift = base - (given.imageBase ?? base);
+  const { mapped } = await memoryMap(context);
+  const convert = <T extends { address: bigint }, U>(
+    rows: T[] | undefined,
+    toChange: (row: T, address: Hex) => U | undefined,
+  ) =>
+    collect(context, rows ?? [], (row) => {
+      const address = row.address + shift;
+      if (spanAround(mapped, address)) return toChange(row, toHex(address));
+      return skip(toHex(row.address), "It is not mapped.");
+    });
+
+  const names = await convert(
+    given.names,
+    ({ name, address: original }, address): ChangeOf<"name"> => ({
+      slot: { kind: "name", address },
+      value: generatedFor(name) === original ? null : name,
+    }),
+  );
+  const isForeign = (given.engine ?? context.engine) !== context.engine;
+  const others: Change[] = [
+    ...await convert(given.appliedTypes, ({ declaration }, address): Change => ({
+      slot: { kind: "appliedType", address },
+      value: confinedSource(declaration),
+    })),
+    ...await convert(
+      given.comments,
+      ({ kind = "line", text }, address) => commentChange({ address, kind }, noteText(text)),
+    ),
+    ...await convert(given.bookmarks, ({ text }, address): Change => ({
+      slot: { kind: "bookmark", address },
+      value: noteText(text),
+    })),
+    ...(await convert(given.variables, ({ key, frame, name, type }, address) => {
+      if (isForeign && !/^(argument|stack):/.test(key)) {
+        return skip(address, `${name ?? key} is a register variable of ${given.engine}.`);
+      }
+      const fault = name === null ? null : variableNameFault(name);
+      if (fault) return skip(address, `${JSON.stringify(name)} ${fault}.`);
+      const place = frame ? "frame" : "variable";
+      return [
+        ...name === null ? [] : [variableChange(`${place}Name`, address, key, name)],
+        ...type === null
+          ? []
+          : [variableChange(`${place}Type`, address, key, confinedSource(type))],
+      ];
+    })).flat(),
+  ];
+  return { names, others };
+}
+
+async function declareTypes(context: Context, types: NonNullable<Given["types"]>): Promise<number> {
+  if (types.length === 0) return 0;
+  // Parsing gives them this engine's spelling, and refuses them all if one is wrong.
+  const source = inDeclarationOrder(types).map(({ declaration }) => declaration).join("\n");
+  const parsed = await context.ask("types.parse", { source: confinedSource(source) });
+  return await countChanged(
+    context,
+    parsed.map(({ name, declaration }) => ({
+      slot: { kind: "type", key: name },
+      value: declaration,
+    })),
+  );
+}
+
+async function applyNames(context: Context, all: ChangeOf<"name">[], skip: Skip): Promise<number> {
+  const imports = await importTable(context);
+  const latest = [...new Map(all.map((change) => [change.slot.address, change])).values()];
+  const current = await readSlots(context, latest.map(({ slot }) => slot));
+  const claimed = new Map<string, Hex>();
+  const wanted = await collect(context, latest, (change, index) => {
+    const { slot: { address }, value } = change;
+    if (value === current[index]) return undefined;
+    if (value === null) return change;
+    if (imports.byAddress.has(address)) return skip(address, "It is an import.");
+    const fault = nameFault(value) ??
+      (claimed.has(value) && `is also given to ${claimed.get(value)}`);
+    if (fault) return skip(address, `${JSON.stringify(value.slice(0, 200))} ${fault}.`);
+    claimed.set(value, address);
+    return change;
+  });
+  const owners = await inBatches(
+    wanted.map(({ value }) => value ?? ""),
+    (names) => context.ask("names.resolve", { names }),
+  );
+  // A name can be taken from an address that gets another, unless that one is refused in turn.
+  const moving = new Set(wanted.map(({ slot }) => slot.address));
+  for (let size = Infinity; moving.size < size;) {
+    size = moving.size;
+    await forEachPaced(context, wanted, ({ slot: { address }, value }, index) => {
+      const owner = owners[index];
+      if (owner === null || moving.has(owner) || !moving.delete(address)) return;
+      skip(address, `${JSON.stringify(value)} already names ${owner}.`);
+    });
+  }
+  const changes = wanted.filter(({ slot }) => moving.has(slot.address));
+  const vacated = new Set(owners.filter((_, index) => moving.has(wanted[index].slot.address)));
+  const releases = changes.filter(({ slot, value }) => value !== null && vacated.has(slot.address));
+  await applyEach(context, releases.map(({ slot }) => ({ slot, value: null })), skip);
+  return await applyEach(context, changes, skip);
+}
+
+async function countChanged(context: Context, changes: Change[]): Promise<number> {
+  const edits = changes.length > 0 ? await context.edit(changes) : [];
+  return edits.filter((edit) => !isDeepStrictEqual(edit.old, edit.new)).length;
+}
+
+/** Makes the changes in bulk, halving a batch that is refused until the culprits stand alone. */
+async function applyEach(context: Context, changes: Change[], skip: Skip): Promise<number> {
+  if (changes.length <= 2000) {
+    try {
+      return await countChanged(context, changes);
+    } catch (error) {
+      if (!(error instanceof IdacodeError) || !REFUSALS.includes(error.code)) throw error;
+      const [{ slot }] = changes;
+      if (changes.length === 1 && "address" in slot) return skip(slot.address, error.message) ?? 0;
+    }
+  }
+  const half = changes.length >> 1;
+  return await applyEach(context, changes.slice(0, half), skip) +
+    await applyEach(context, changes.slice(half), skip);
+}

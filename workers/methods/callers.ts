@@ -1,0 +1,135 @@
+// Who calls whom. An import counts as one callee, whichever of its addresses a call leads to.
+import type { LocationArgument, WireResult } from "../../api-types/mod.ts";
+import type { EngineFunction, EngineXref, FunctionRef, Hex } from "../contract/mod.ts";
+import type { Context } from "./context.ts";
+import { addressesOf, importTable, isLinkage } from "./import_table.ts";
+import { functionsAround, importAt, locate, locateFunction, toRef } from "./locations.ts";
+import { collect, forEachPaced } from "./pacing.ts";
+import { bySource, isCall, isTransfer, rangesAt, xrefsFrom, xrefsTo } from "./references.ts";
+import { byAddress, compareHex } from "./spans.ts";
+
+type Caller = WireResult<"functions.getCallers">[number];
+
+/** The import at a location, by its slot, or else the function around it. */
+export async function locateCallee(context: Context, at: LocationArgument): Promise<FunctionRef> {
+  const imported = await importAt(context, await locate(context, at));
+  if (imported) return toRef(imported);
+  const found = await locateFunction(context, at, "For references to data, call db.xrefs.toEa.");
+  return toRef(await importAt(context, BigInt(found.address)) ?? found);
+}
+
+/** The program's own references to these addresses, or to the imports that they mean. */
+export async function usesOf(context: Context, targets: Hex[]): Promise<EngineXref[]> {
+  const imports = await importTable(context);
+  const addresses = targets.flatMap((target) => {
+    const imported = imports.byAddress.get(target);
+    return imported ? addressesOf(imported) : target;
+  });
+  const xrefs = await xrefsTo(context, rangesAt(addresses));
+  return await collect(context, xrefs, (xref) => isLinkage(imports, xref) ? undefined : xref);
+}
+
+/** One for each site, in address order. */
+export async function callsOf(context: Context, callee: Hex): Promise<EngineXref[]> {
+  const calls = (await usesOf(context, [callee])).filter(isCall).sort(bySource);
+  return calls.filter(({ from }, index) => from !== calls[index - 1]?.from);
+}
+
+/** The number of call sites of each import, by its slot. */
+export function importCallCounts(context: Context): Promise<Map<Hex, number>> {
+  return context.remember("import call counts", "layout", async () => {
+    const { all, byAddress } = await importTable(context);
+    const sites = new Map(all.map((row) => [row, new Set<Hex>()]));
+    const uses = await usesOf(context, all.map(({ address }) => address));
+    await forEachPaced(context, uses, (xref) => {
+      const imported = byAddress.get(xref.to);
+      if (imported && isCall(xref)) sites.get(imported)?.add(xref.from);
+    });
+    return new Map([...sites].map(([{ address }, from]) => [address, from.size]));
+  });
+}
+
+export async function callersOf(context: Context, callee: Hex): Promise<Caller[]> {
+  const uses = await usesOf(context, [callee]);
+  const slots = uses.filter((xref) => xref.function === null && xref.kind === "offset");
+  const loads = await xrefsTo(context, rangesAt(slots.map(({ from }) => from)));
+  const rows = new CallerRows();
+  await forEachPaced(context, uses, (xref) => {
+    if (isCall(xref) || !isTransfer(xref)) rows.add(xref.function, xref.from, isCall(xref));
+  });
+  for (const xref of loads.filter(readsTarget)) rows.add(xref.function, xref.from, false);
+  return rows.sorted();
+}
+
+/** A call or jump that leads to data goes through the pointer there. */
+function readsTarget(xref: EngineXref): boolean {
+  return xref.kind === "read" || isTransfer(xref);
+}
+
+/** The function or import that each address starts, for those that start one. */
+export async function calleesAt(
+  context: Context,
+  addresses: Hex[],
+): Promise<Map<Hex, FunctionRef>> {
+  const imports = await importTable(context);
+  const distinct = [...new Set(addresses)];
+  const functions = await functionsAround(context, distinct);
+  const callees = new Map<Hex, FunctionRef>();
+  await forEachPaced(context, distinct, (address, index) => {
+    const found = functions[index];
+    const callee = imports.byAddress.get(address) ?? (found?.address === address ? found : null);
+    if (callee) callees.set(address, toRef(callee));
+  });
+  return callees;
+}
+
+export async function calleesOf(context: Context, caller: EngineFunction): Promise<Caller[]> {
+  const imports = await importTable(context);
+  const xrefs = (await xrefsFrom(context, caller.chunks)).filter((x) => !isLinkage(imports, x));
+  const direct = await calleesAt(context, xrefs.map(({ to }) => to));
+  const loads = xrefs.filter((xref) => !direct.has(xref.to) && xref.kind !== "jump");
+  const pointers = (await xrefsFrom(context, rangesAt(loads.filter(readsTarget).map((x) => x.to))))
+    .filter((xref) => xref.function === null && xref.kind === "offset");
+  const pointed = await calleesAt(context, pointers.map(({ to }) => to));
+  const held = new Map(pointers.map(({ from, to }) => [from, pointed.get(to)]));
+
+  const rows = new CallerRows();
+  for (const xref of xrefs) {
+    const callee = direct.get(xref.to);
+    if (callee && (isCall(xref) || !isTransfer(xref))) rows.add(callee, xref.from, isCall(xref));
+    if (!callee && readsTarget(xref)) rows.add(held.get(xref.to) ?? null, xref.from, false);
+  }
+  const callees: Caller[] = [];
+  for (const row of rows.sorted()) {
+    if (row.calls.length > 0 || !await isImportedData(context, row.address)) callees.push(row);
+  }
+  return callees;
+}
+
+/** Files do not say, so an import that has no stub and is never called is taken for data. */
+async function isImportedData(context: Context, slot: Hex): Promise<boolean> {
+  const imported = await importAt(context, BigInt(slot));
+  // Windows programs seldom import data, and often call through a register.
+  if (!imported || imported.stubs.length > 0 || context.info.format === "pe") return false;
+  return (await importCallCounts(context)).get(slot) === 0;
+}
+
+class CallerRows {
+  readonly #rows = new Map<Hex, FunctionRef & { calls: Set<Hex>; references: Set<Hex> }>();
+
+  add(other: FunctionRef | null, site: Hex, isCall: boolean): void {
+    if (!other) return;
+    const row = this.#rows.get(other.address) ??
+      { ...toRef(other), calls: new Set(), references: new Set() };
+    this.#rows.set(other.address, row);
+    (isCall ? row.calls : row.references).add(site);
+  }
+
+  sorted(): Caller[] {
+    return [...this.#rows.values()].sort(byAddress).map((row) => ({
+      ...row,
+      calls: [...row.calls].sort(compareHex),
+      references: [...row.references.difference(row.calls)].sort(compareHex),
+    }));
+  }
+}

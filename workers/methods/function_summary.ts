@@ -1,0 +1,65 @@
+import type { WireResult } from "../../api-types/mod.ts";
+import type { EngineFunction, Hex } from "../contract/mod.ts";
+import { type AnalysedInstruction, analyseInstructions } from "./address_operands.ts";
+import { calleesOf, callersOf } from "./callers.ts";
+import type { Context } from "./context.ts";
+import { toFunctionRow } from "./function_table.ts";
+import { spansOf, toRef } from "./locations.ts";
+import { memoryMap } from "./memory.ts";
+import { isTransfer } from "./references.ts";
+import { compareHex, compareNumbers, spanAround, toHex } from "./spans.ts";
+import { textAt } from "./text.ts";
+
+const STACK_POINTER = /^\$?([re]?sp|[re]bp|fp|x29)$/;
+
+export async function summarize(
+  context: Context,
+  found: EngineFunction,
+): Promise<WireResult<"functions.getSummary">> {
+  const spans = spansOf(found);
+  const instructions = await analyseInstructions(context, spans);
+  const callees = await calleesOf(context, found);
+  const calleeSites = new Set(callees.flatMap((row) => [...row.calls, ...row.references]));
+  const { segments } = await memoryMap(context);
+
+  const strings = new Set<string>();
+  const globals = new Set<Hex>();
+  for (const xref of instructions.flatMap(({ xrefs }) => xrefs)) {
+    const target = BigInt(xref.to);
+    const takesCallee = calleeSites.has(xref.from) && xref.kind !== "write";
+    if (isTransfer(xref) || takesCallee || spanAround(spans, target)) continue;
+    const text = xref.kind === "write" ? "" : (await textAt(context, target))?.text ?? "";
+    // A number that is read, or that can be written, may well have a printable byte or two.
+    const isLiteral = xref.kind === "offset" &&
+      !spanAround(segments, target)?.permissions.includes("w");
+    if (text.length >= 4 || (isLiteral && /^[ -~\n\t]+$/.test(text))) strings.add(text);
+    else globals.add(xref.to);
+  }
+  const addresses = [...globals].sort(compareHex);
+  const names = await context.ask("names.at", { addresses });
+  const constants = new Set(instructions.flatMap(constantsOf).filter((value) => value > 1n));
+  return {
+    ...toRef(found),
+    size: toFunctionRow(found).size,
+    signature: await context.ask("functions.signature", { address: found.address }),
+    callers: (await callersOf(context, found.address)).map(toRef),
+    callees: callees.map(toRef),
+    strings: [...strings],
+    globals: addresses.map((address, index) => ({ address, name: names[index] })),
+    constants: [...constants].sort(compareNumbers).map(toHex),
+  };
+}
+
+function constantsOf({ mnemonic, operands, moving, literal }: AnalysedInstruction): bigint[] {
+  if (literal !== null) return [literal];
+  const onStack = operands.some(({ kind, text }) =>
+    kind === "register" && STACK_POINTER.test(text)
+  );
+  // rbp is an ordinary register in optimised code, where it is also compared and loaded.
+  if (onStack && /^(c\.)?(d?add|sub|and)/.test(mnemonic)) return [];
+  return operands.flatMap((operand) =>
+    operand.kind === "immediate" && operand.value && !moving.has(operand)
+      ? BigInt(operand.value)
+      : []
+  );
+}

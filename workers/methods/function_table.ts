@@ -1,0 +1,37 @@
+import type { WireResult } from "../../api-types/mod.ts";
+import type { EngineFunction } from "../contract/mod.ts";
+import type { Context } from "./context.ts";
+import { allNames } from "./name_lookup.ts";
+import { collect, forEachPaced } from "./pacing.ts";
+
+export type FunctionRow = WireResult<"functions.getAll">[number];
+
+export function toFunctionRow(found: EngineFunction): FunctionRow {
+  const { address, name, chunks, named, thunk, library, callCount } = found;
+  const [{ start, end }] = chunks;
+  const size = Number(BigInt(end) - BigInt(start));
+  return { address, name, end, size, chunks, named, thunk, library, callCount };
+}
+
+/** The program's own functions, in address order. */
+export function ownFunctions(context: Context): Promise<FunctionRow[]> {
+  return context.remember("functions", "everything", async () => {
+    const all = await context.ask("functions.all", {});
+    return await collect(context, all, (found) => found.stub ? undefined : toFunctionRow(found));
+  });
+}
+
+/** The demangled spelling of each function's name that has one. */
+export function demangledFunctionNames(context: Context): Promise<Map<string, string>> {
+  return context.remember("demangled functions", "everything", async () => {
+    const spellings = new Map<string, string>();
+    let anyMangled = false;
+    await forEachPaced(context, await ownFunctions(context), ({ name, named }) => {
+      anyMangled ||= named && /^(_+[ZR]|\?)/.test(name);
+    });
+    await forEachPaced(context, anyMangled ? await allNames(context) : [], (row) => {
+      if (row.demangled !== null) spellings.set(row.name, row.demangled);
+    });
+    return spellings;
+  });
+}

@@ -1,0 +1,155 @@
+import { IdacodeError } from "../../api-types/mod.ts";
+import type { FunctionRef } from "../contract/mod.ts";
+import { describeCalls } from "./call_arguments.ts";
+import { graphAround, wholeGraph } from "./call_graph.ts";
+import { calleesOf, callersOf, callsOf, locateCallee } from "./callers.ts";
+import { hashFunction } from "./function_hash.ts";
+import { summarize } from "./function_summary.ts";
+import { demangledFunctionNames, ownFunctions, toFunctionRow } from "./function_table.ts";
+import type { Implementations } from "./implementation.ts";
+import {
+  functionAround,
+  hasThumb,
+  importAt,
+  locate,
+  locateEntry,
+  locateFunction,
+  locateMapped,
+  locateOwnFunction,
+  locateScope,
+  noCode,
+} from "./locations.ts";
+import { filterMatching } from "./matching.ts";
+import { collect } from "./pacing.ts";
+import { recall } from "./recall.ts";
+import { shortestPaths } from "./shortest_paths.ts";
+import { setSlot } from "./slot_edits.ts";
+import { partitionPoint, spanAround, toHex } from "./spans.ts";
+import { setLocalVariable, setStackVariable, variablesOf } from "./variables.ts";
+
+const MOST_PATHS = 1000;
+
+export const functions: Implementations<`functions.${string}`> = {
+  async "functions.getAll"(context, { options: { match, named, thunk, minSize, scope } = {} }) {
+    const all = await ownFunctions(context);
+    const indexOf = (at: bigint) => partitionPoint(all, ({ address }) => BigInt(address) < at);
+    let rows = scope === undefined ? all : (await locateScope(context, scope))
+      .flatMap(({ start, end }) => all.slice(indexOf(start), indexOf(end)));
+    if ((named ?? thunk ?? minSize) !== undefined) {
+      rows = await collect(context, rows, (row) => {
+        const fits = row.named === (named ?? row.named) && row.thunk === (thunk ?? row.thunk);
+        return fits && row.size >= (minSize ?? 0) ? row : undefined;
+      });
+    }
+    if (match === undefined) return rows;
+    const demangled = await demangledFunctionNames(context);
+    return await filterMatching(
+      context,
+      rows,
+      match,
+      ({ name }) => name,
+      ({ name }) => demangled.size > 0 ? demangled.get(name) ?? null : null,
+    );
+  },
+
+  async "functions.getAt"(context, { at }) {
+    const found = await functionAround(context, await locate(context, at));
+    return found && toFunctionRow(found);
+  },
+
+  async "functions.getCallers"(context, { at }) {
+    return await callersOf(context, (await locateCallee(context, at)).address);
+  },
+
+  async "functions.getCallees"(context, { at }) {
+    if (await importAt(context, await locate(context, at))) return [];
+    return await calleesOf(context, await locateFunction(context, at));
+  },
+
+  async "functions.findCalls"(context, { callee, options: { scope } = {} }) {
+    const { address } = await locateCallee(context, callee);
+    const spans = scope === undefined ? null : await locateScope(context, scope);
+    const calls = (await callsOf(context, address))
+      .filter(({ from }) => !spans || spanAround(spans, BigInt(from)));
+    return await describeCalls(context, address, calls);
+  },
+
+  async "functions.getCallGraph"(context, { options: { roots, direction, depth } = {} }) {
+    if (roots === undefined) {
+      if (depth === undefined) return await wholeGraph(context);
+      throw new IdacodeError("invalid_argument", "`depth` counts from `roots`. Pass those too.");
+    }
+    const nodes: FunctionRef[] = [];
+    for (const root of roots) nodes.push(await locateCallee(context, root));
+    return await graphAround(context, nodes, direction ?? "callees", depth);
+  },
+
+  async "functions.getPaths"(context, { from, to, options: { limit = 10 } = {} }) {
+    if (limit > MOST_PATHS) {
+      throw new IdacodeError(
+        "too_large",
+        `\`limit\` is ${limit}, but at most ${MOST_PATHS} paths are given. For more, walk db.functions.getCallGraph.`,
+      );
+    }
+    const start = await locateOwnFunction(context, from);
+    const goal = await locateCallee(context, to);
+    const { nodes, edges } = await context.remember(
+      `callers of ${goal.address}`,
+      "everything",
+      () => graphAround(context, [goal], "callers"),
+    );
+    const paths = await shortestPaths(context, edges, start.address, goal.address, limit);
+    const visited = new Set(paths.flat());
+    const refs = new Map(nodes.filter((n) => visited.has(n.address)).map((n) => [n.address, n]));
+    return paths.map((path) => path.flatMap((address) => refs.get(address) ?? []));
+  },
+
+  async "functions.getFlowchart"(context, { at }) {
+    const { address } = await locateFunction(context, at);
+    return await recall(context, "layout", "functions.blocks", { address });
+  },
+
+  async "functions.getSignature"(context, { at }) {
+    const { address } = await locateCallee(context, at);
+    return await recall(context, "everything", "functions.signature", { address });
+  },
+
+  async "functions.getLocalVariables"(context, { at }) {
+    const variables = await variablesOf(context, (await locateOwnFunction(context, at)).address);
+    return variables.map(({ key: _, ...variable }) => variable);
+  },
+
+  async "functions.setLocalVariable"(context, { at, variable, change }) {
+    return await setLocalVariable(context, await locateOwnFunction(context, at), variable, change);
+  },
+
+  async "functions.getStackFrame"(context, { at }) {
+    const { address } = await locateOwnFunction(context, at);
+    return await recall(context, "everything", "functions.frame", { address });
+  },
+
+  async "functions.setStackVariable"(context, { at, offset, change }) {
+    return await setStackVariable(context, await locateOwnFunction(context, at), offset, change);
+  },
+
+  async "functions.create"(context, { at }) {
+    const address = await locateMapped(context, at);
+    const imported = await importAt(context, address);
+    if (imported && !imported.stubs.includes(toHex(address))) throw noCode(imported);
+    const entry = toHex(hasThumb(context) ? address & ~1n : address);
+    return await setSlot(context, { slot: { kind: "function", address: entry }, value: true });
+  },
+
+  async "functions.remove"(context, { at }) {
+    const address = await locateEntry(context, at);
+    return await setSlot(context, { slot: { kind: "function", address }, value: false });
+  },
+
+  async "functions.getHash"(context, { at }) {
+    return await hashFunction(context, await locateFunction(context, at));
+  },
+
+  async "functions.getSummary"(context, { at }) {
+    return await summarize(context, await locateOwnFunction(context, at));
+  },
+};

@@ -1,0 +1,52 @@
+// Every method that runs in the worker, written once over the calls that each engine answers.
+import { parseArguments, type WireResult, type WorkerMethodName } from "../../api-types/mod.ts";
+import { annotations } from "./annotations.ts";
+import { bookmarks } from "./bookmarks.ts";
+import { bytes } from "./bytes.ts";
+import { comments } from "./comments.ts";
+import type { Context } from "./context.ts";
+import { database } from "./database.ts";
+import { entries } from "./entries.ts";
+import { functions } from "./functions.ts";
+import { heads } from "./heads.ts";
+import type { AllImplementations } from "./implementation.ts";
+import { imports } from "./imports.ts";
+import { instructions } from "./instructions.ts";
+import { names } from "./names.ts";
+import { pseudocode } from "./pseudocode.ts";
+import { segments } from "./segments.ts";
+import { strings } from "./strings.ts";
+import { types } from "./types.ts";
+import { xrefs } from "./xrefs.ts";
+
+export type { Context, SlotEdit } from "./context.ts";
+export { exportContent, type ExportKind } from "./export_content.ts";
+
+const implementations: AllImplementations = {
+  ...annotations,
+  ...bookmarks,
+  ...bytes,
+  ...comments,
+  ...database,
+  ...entries,
+  ...functions,
+  ...heads,
+  ...imports,
+  ...instructions,
+  ...names,
+  ...pseudocode,
+  ...segments,
+  ...strings,
+  ...types,
+  ...xrefs,
+};
+
+/** Validates a call's wire arguments and gives its wire result, which callers must not change. */
+export async function runMethod<K extends WorkerMethodName>(
+  context: Context,
+  name: K,
+  wireArgs: unknown[],
+): Promise<WireResult<K>> {
+  const args = parseArguments(name, wireArgs);
+  return await implementations[name](context, args);
+}

@@ -1,0 +1,84 @@
+import { IdacodeError } from "../../api-types/mod.ts";
+import type { Hex } from "../contract/mod.ts";
+import type { Context } from "./context.ts";
+import type { Implementations } from "./implementation.ts";
+import { generatedFor, nameFault, sanitizeName } from "./legal_names.ts";
+import { importAt, locateItem, locateMapped } from "./locations.ts";
+import { filterMatching } from "./matching.ts";
+import { allNames, resolveName } from "./name_lookup.ts";
+import { collect } from "./pacing.ts";
+import { recall } from "./recall.ts";
+import { readSlots, setSlot } from "./slot_edits.ts";
+import { toHex } from "./spans.ts";
+
+export const names: Implementations<`names.${string}`> = {
+  async "names.getAll"(context, { options: { match, kind } = {} }) {
+    const all = await allNames(context);
+    const rows = kind ? await collect(context, all, (r) => r.kind === kind ? r : undefined) : all;
+    return await filterMatching(context, rows, match, (row) => row.name, (row) => row.demangled);
+  },
+
+  async "names.getAt"(context, { at }) {
+    const located = await locateItem(context, at);
+    const imported = await importAt(context, located);
+    const address = imported?.address ?? toHex(located);
+    const [name] = await recall(context, "everything", "names.at", { addresses: [address] });
+    // IDA calls a slot malloc_ptr or __imp_malloc.
+    return imported && (name === null || isDecorated(name, imported.name)) ? imported.name : name;
+  },
+
+  "names.resolve": (context, { name }) => resolveName(context, name),
+
+  "names.demangleName": (context, { text }) => context.ask("names.demangle", { text }),
+
+  async "names.setName"(context, { at, name: given, options: { sanitize, unique } = {} }) {
+    const located = await locateMapped(context, at);
+    const address = (await importAt(context, located))?.address ?? toHex(located);
+    const set = (value: string | null) =>
+      setSlot(context, { slot: { kind: "name", address }, value });
+    if (given === null || generatedFor(given) === located) return await set(null);
+
+    const name = sanitize ? sanitizeName(given) : given;
+    const refusal = `Cannot rename ${address}: ${JSON.stringify(name.slice(0, 200))}`;
+    const fault = nameFault(name);
+    if (fault) {
+      const mend = name === ""
+        ? "Pass null to remove a name."
+        : "Pass { sanitize: true } to mend it.";
+      throw new IdacodeError("invalid_argument", `${refusal} ${fault}. ${mend}`);
+    }
+    try {
+      // Most names are free, and asking first would make every rename half as slow again.
+      return await set(name);
+    } catch (error) {
+      if (!(error instanceof IdacodeError) || error.code !== "conflict") throw error;
+      const [owner] = await context.ask("names.resolve", { names: [name] });
+      if (owner === null || owner === address) throw error;
+      if (unique) return await set(await numbered(context, address, name));
+      throw new IdacodeError(
+        "conflict",
+        `${refusal} already names ${owner}. Pass { unique: true } to number it.`,
+      );
+    }
+  },
+};
+
+function isDecorated(name: string, imported: string): boolean {
+  return name.replace(/^__imp_|_ptr(_\d+)?$|@@?\w.*$/, "").replace(/^[._]+/, "") ===
+    imported.replace(/^_+/, "");
+}
+
+/** `name_0`, `name_1` and so on, as IDA numbers. Running a cell again keeps the numbers it gave. */
+async function numbered(context: Context, address: Hex, name: string): Promise<string> {
+  const [current] = await readSlots(context, [{ kind: "name", address }]);
+  if (current?.replace(/_\d+$/, "") === name) return current;
+  const counters = context.cellState("name numbers", () => new Map<string, number>());
+  for (let first = counters.get(name) ?? 0, count = 1;; first += count, count *= 4) {
+    const names = Array.from({ length: count }, (_, index) => `${name}_${first + index}`)
+      .map((numbered) => generatedFor(numbered) === null ? numbered : `_${numbered}`);
+    const free = (await context.ask("names.resolve", { names })).indexOf(null);
+    if (free < 0) continue;
+    counters.set(name, first + free + 1);
+    return names[free];
+  }
+}

@@ -1,0 +1,126 @@
+import { type Arguments, IdacodeError, type LocationArgument } from "../../api-types/mod.ts";
+import type { Hex, PseudocodeLine } from "../contract/mod.ts";
+import { asComment, lineFinder } from "./commented_code.ts";
+import type { Context } from "./context.ts";
+import {
+  type Decompilable,
+  type Decompiled,
+  decompileMany,
+  decompileOne,
+  treeOf,
+  unresolvedWarning,
+} from "./decompiling.ts";
+import { fieldAccesses } from "./field_accesses.ts";
+import { ownFunctions } from "./function_table.ts";
+import type { Implementations } from "./implementation.ts";
+import { importAt, locate, locateFunction, locateOwnFunction, noCode, toRef } from "./locations.ts";
+import { filterMatching } from "./matching.ts";
+import { forEachPaced } from "./pacing.ts";
+import { byAddress, toHex } from "./spans.ts";
+import { findVariable } from "./variables.ts";
+
+export const pseudocode: Implementations<`pseudocode.${string}`> = {
+  async "pseudocode.decompile"(context, { at, options = {} }) {
+    if (options.lines && options.around !== undefined) {
+      throw new IdacodeError("invalid_argument", "Pass either `lines` or `around`, not both.");
+    }
+    const owner = await locateOwnFunction(context, at);
+    const all = [
+      ...await unresolvedWarning(context, owner.address),
+      ...await decompileOne(context, owner),
+    ];
+    const lines = select(all, owner, toHex(await locate(context, at)), options);
+    if (!options.addresses) return joined(lines);
+    const width = lines.reduce((most, line) => Math.max(most, line.addresses[0]?.length ?? 0), 0);
+    return lines.map(({ text, addresses }) =>
+      `${(addresses[0] ?? "").padEnd(width)}  ${text}`.trimEnd()
+    )
+      .join("\n");
+  },
+
+  async "pseudocode.decompileAll"(context, { options: { functions } = {} }) {
+    const rows = [];
+    for (const { function: owner, lines, error } of await decompileSome(context, functions)) {
+      const text = error === null
+        ? joined([...await unresolvedWarning(context, owner.address), ...lines])
+        : null;
+      rows.push({ function: toRef(owner), text, error });
+    }
+    return rows;
+  },
+
+  async "pseudocode.search"(context, { match, options: { functions } = {} }) {
+    const rows: { function: Decompilable; address: Hex; text: string }[] = [];
+    const failures: typeof rows = [];
+    await forEachPaced(context, await decompileSome(context, functions), (code) => {
+      const { function: owner, error } = code;
+      if (error !== null) {
+        failures.push({
+          function: owner,
+          address: owner.address,
+          text: asComment(`Not searched: ${error}`),
+        });
+      }
+      for (const { text, addresses } of code.lines) {
+        rows.push({ function: owner, address: addresses[0] ?? owner.address, text: text.trim() });
+      }
+    });
+    const found = await filterMatching(context, rows, match, ({ text }) => text);
+    return found.concat(failures).sort((a, b) => byAddress(a.function, b.function))
+      .map((row) => ({ ...row, function: toRef(row.function) }));
+  },
+
+  async "pseudocode.getCtree"(context, { at }) {
+    return await treeOf(context, (await locateOwnFunction(context, at)).address);
+  },
+
+  async "pseudocode.getFieldAccesses"(context, { at, variable }) {
+    const owner = await locateOwnFunction(context, at);
+    const { name } = await findVariable(context, owner, variable);
+    return fieldAccesses(await treeOf(context, owner.address), name, owner.address);
+  },
+};
+
+function joined(lines: PseudocodeLine[]): string {
+  return lines.map(({ text }) => text).join("\n");
+}
+
+function select(
+  all: PseudocodeLine[],
+  owner: Decompilable,
+  at: Hex,
+  { lines, around }: NonNullable<Arguments<"pseudocode.decompile">["options"]>,
+): PseudocodeLine[] {
+  if (around !== undefined) {
+    const middle = at === owner.address
+      ? all.findIndex(({ text }) => !text.startsWith("//") && text.includes("("))
+      : lineFinder(all)(at);
+    return all.slice(Math.max(0, middle - around), middle + around + 1);
+  }
+  if (!lines) return all;
+  const [first, last] = lines;
+  if (first <= last && first <= all.length) return all.slice(first - 1, last);
+  throw new IdacodeError(
+    "invalid_argument",
+    `Cannot show lines ${first} to ${last}: ${owner.name} has lines 1 to ${all.length}.`,
+  );
+}
+
+/** In address order, each once. An import fails like any function that has no pseudocode. */
+async function decompileSome(context: Context, some?: LocationArgument[]): Promise<Decompiled[]> {
+  if (!some) return await decompileMany(context, await ownFunctions(context));
+  const owners = new Map<Hex, Decompilable>();
+  const imports = new Map<Hex, Decompiled>();
+  for (const at of some) {
+    const imported = await importAt(context, await locate(context, at));
+    if (imported) {
+      const owner = { ...toRef(imported), chunks: [] };
+      imports.set(owner.address, { function: owner, lines: [], error: noCode(imported).message });
+    } else {
+      const owner = await locateFunction(context, at);
+      owners.set(owner.address, owner);
+    }
+  }
+  return [...await decompileMany(context, [...owners.values()]), ...imports.values()]
+    .sort((a, b) => byAddress(a.function, b.function));
+}

@@ -1,0 +1,146 @@
+// Engines' own string lists miss wide text, short text and whatever only a table points to.
+import type { Context } from "./context.ts";
+import { ownFunctions } from "./function_table.ts";
+import { memoryMap, readBytes } from "./memory.ts";
+import { collect, forEachPaced, pause } from "./pacing.ts";
+import { xrefsTo } from "./references.ts";
+import {
+  compareNumbers,
+  merged,
+  rangeAt,
+  type Span,
+  spanAround,
+  toHex,
+  toSpan,
+  without,
+} from "./spans.ts";
+import { decodeText, type Encoding, readsAsWords, utf16Run, utf8Run } from "./text.ts";
+
+/** The span leaves out the terminator. */
+export interface ScannedText extends Span {
+  text: string;
+  encoding: Encoding;
+}
+
+const WINDOW = 1 << 17;
+const LARGEST_WINDOW = 1 << 24;
+/** Tables of numbers are full of shorter runs. */
+const LEAST_UNTERMINATED = 8;
+const LEAST_IN_TABLES = 12;
+const TABLES =
+  /^(\.(eh_frame|gcc_except_table|rela?\.|relr|dynsym|dynamic|got|hash|gnu\.|pdata|xdata|reloc|ARM\.ex|plt)|__(unwind_info|eh_frame))/;
+
+/** The text outside functions, of `least` characters or more, in address order. */
+export function scanStrings(
+  context: Context,
+  wide: Encoding,
+  least: number,
+): Promise<ScannedText[]> {
+  return context.remember(`strings ${wide} ${least}`, "layout", async () => {
+    const { loaded, segments } = await memoryMap(context);
+    const tables = merged(segments.filter(({ name }) => TABLES.test(name)));
+    const code: Span[] = [];
+    await forEachPaced(context, await ownFunctions(context), ({ chunks }) => {
+      for (const chunk of chunks) code.push(toSpan(chunk));
+    });
+    const found: ScannedText[] = [];
+    for (const span of without(loaded, merged(code))) {
+      if (span.end - span.start < least) continue;
+      for (const text of await scanSpan(context, span, wide, least)) {
+        if (text.text.length >= LEAST_IN_TABLES || !spanAround(tables, text.start)) {
+          found.push(text);
+        }
+      }
+    }
+    return await withoutStrayStarts(context, found, least);
+  });
+}
+
+async function scanSpan(context: Context, span: Span, wide: Encoding, least: number) {
+  const found: ScannedText[] = [];
+  let size = WINDOW;
+  for (let start = span.start; start < span.end;) {
+    const bytes = await readBytes(context, start, Math.min(size, Number(span.end - start)));
+    const isLast = start + BigInt(bytes.length) === span.end;
+    // Cut the window between two texts.
+    let end = bytes.length;
+    while (!isLast && end > 4 && !endsText(bytes, end)) end--;
+    if (end <= 4 && !isLast && size < LARGEST_WINDOW) {
+      size *= 2;
+      continue;
+    }
+    if (end <= 4) end = bytes.length;
+    for (const text of findTexts(bytes.subarray(0, end), start, wide, least)) found.push(text);
+    [start, size] = [start + BigInt(end), WINDOW];
+    await pause(context);
+  }
+  return found;
+}
+
+function endsText(bytes: Uint8Array, end: number): boolean {
+  const [a, b, c] = [bytes[end - 3], bytes[end - 2], bytes[end - 1]];
+  return (a === 0 && b === 0 && c === 0) || (b >= 0xf5 && c >= 0xf5) ||
+    (c === 0 && a > 0x20 && b > 0x20 && bytes[end - 4] > 0x20 && bytes[end] > 0x20);
+}
+
+/** The texts in `bytes`, which lie at `base`. */
+export function findTexts(
+  bytes: Uint8Array,
+  base: bigint,
+  wide: Encoding,
+  least: number,
+): ScannedText[] {
+  const found: ScannedText[] = [];
+  const add = (at: number, size: number, encoding: Encoding, text: string) =>
+    found.push({ start: base + BigInt(at), end: base + BigInt(at + size), text, encoding });
+  const enough = (terminated: boolean) => terminated ? least : Math.max(least, LEAST_UNTERMINATED);
+  // The last letter of a narrow string and its terminator look like the first of a wide one.
+  const claimed = new Uint8Array(bytes.length + 1);
+
+  for (let at = 0; at < bytes.length; at++) {
+    if (bytes[at] < 7) continue;
+    const { size, characters, terminated } = utf8Run(bytes, at);
+    if (terminated && characters > 2) claimed.fill(1, at, at + size + 1);
+    if (characters >= enough(terminated)) {
+      add(at, size, "utf-8", decodeText(bytes.subarray(at, at + size), "utf-8"));
+    }
+    at += size;
+  }
+  const narrow = found.splice(0);
+  const high = wide === "utf-16be" ? 0 : 1;
+  for (let at = Number(base % 2n); at < bytes.length; at += 2) {
+    if (bytes[at + high] > 0x20 || claimed[at]) continue;
+    const { size, characters, terminated } = utf16Run(bytes, at, wide);
+    if (characters >= Math.max(2, enough(terminated))) {
+      const text = decodeText(bytes.subarray(at, at + size), wide);
+      if (readsAsWords(text)) add(at, size, wide, text);
+    }
+    at += size;
+  }
+  return narrow.filter(({ start }) => !spanAround(found, start)).concat(found)
+    .sort((a, b) => compareNumbers(a.start, b.start));
+}
+
+/**
+ * The last bytes of a number can be printable, and so join the string after it. Such a string is
+ * referred to at an aligned address just inside, and not at its start.
+ */
+async function withoutStrayStarts(context: Context, texts: ScannedText[], least: number) {
+  const isSuspect = ({ start, encoding }: ScannedText, index: number) =>
+    start % 4n !== 0n && encoding === "utf-8" && texts[index - 1]?.end !== start - 1n;
+  const ranges = await collect(
+    context,
+    texts,
+    (text, index) => isSuspect(text, index) ? rangeAt(text.start, 4) : undefined,
+  );
+  const targets = new Set((await xrefsTo(context, ranges)).map(({ to }) => to));
+  return await collect(context, texts, (text, index) => {
+    if (!isSuspect(text, index) || targets.has(toHex(text.start))) return text;
+    const stray = 4 - Number(text.start % 4n);
+    const start = text.start + BigInt(stray);
+    if (!targets.has(toHex(start)) || /\P{ASCII}/u.test(text.text.slice(0, stray))) return text;
+    return text.text.length - stray < least
+      ? undefined
+      : { ...text, start, text: text.text.slice(stray) };
+  });
+}

@@ -1,0 +1,64 @@
+import { IdacodeError } from "../../api-types/mod.ts";
+import { confinedSource } from "./c_source.ts";
+import type { Implementations } from "./implementation.ts";
+import { functionAround, importAt, locateMapped, startsFunction } from "./locations.ts";
+import { filterMatching } from "./matching.ts";
+import { readSlots, setSlot } from "./slot_edits.ts";
+import { toHex } from "./spans.ts";
+import { allTypes, requireType, typeNamed } from "./type_table.ts";
+import { cType } from "./typed_values.ts";
+
+export const types: Implementations<`types.${string}`> = {
+  async "types.getAll"(context, { options: { match } = {} }) {
+    return await filterMatching(context, await allTypes(context), match, ({ name }) => name);
+  },
+
+  "types.getByName": (context, { name }) => typeNamed(context, name),
+
+  async "types.parseDeclarations"(context, { source, options: { replace } = {} }) {
+    const parsed = await context.ask("types.parse", { source: confinedSource(source) });
+    if (parsed.length === 0) {
+      throw new IdacodeError(
+        "invalid_argument",
+        "The source declares no struct, union, enum or typedef. For a prototype or a variable, call db.types.applyAt.",
+      );
+    }
+    const changes = parsed.map(({ name, declaration }) => ({
+      slot: { kind: "type" as const, key: name },
+      value: declaration,
+    }));
+    const current = await readSlots(context, changes.map(({ slot }) => slot));
+    const clash = parsed.find(({ declaration }, index) =>
+      (current[index] ?? declaration) !== declaration
+    );
+    if (clash && !replace) {
+      throw new IdacodeError(
+        "conflict",
+        `${
+          JSON.stringify(clash.name)
+        } is already declared differently. Pass { replace: true } to change it.`,
+      );
+    }
+    const edits = await context.edit(changes);
+    return {
+      old: current.filter((declaration) => declaration !== null),
+      new: edits.map((edit) => String(edit.new)),
+    };
+  },
+
+  async "types.applyAt"(context, { at, declaration }) {
+    const value = declaration && cType(declaration);
+    const located = await locateMapped(context, at);
+    let address = (await importAt(context, located))?.address;
+    if (!address && (value ?? "(").includes("(") && !await startsFunction(context, located)) {
+      address = (await functionAround(context, located))?.address;
+    }
+    address ??= toHex(located);
+    return await setSlot(context, { slot: { kind: "appliedType", address }, value });
+  },
+
+  async "types.remove"(context, { name }) {
+    const key = (await requireType(context, name)).name;
+    return await setSlot(context, { slot: { kind: "type", key }, value: null });
+  },
+};
