@@ -1,0 +1,63 @@
+import { COLOR, visibleLength } from "./context/colors.ts";
+import { escapeControls } from "./context/escape_controls.ts";
+
+/** Half of a surrogate pair, or of a colour. */
+// deno-lint-ignore no-control-regex
+const TORN_END = /\p{Cs}$|\x1b[[\d]*$/u;
+
+export interface Texts {
+  output: string;
+  text: string;
+}
+
+/** The process escapes too, but is not trusted to. */
+function harmless(text: string, color: boolean): string {
+  if (!color) return escapeControls(text);
+  return text.split(COLOR).map((part, index) => index % 2 ? part : escapeControls(part)).join("");
+}
+
+/** At most `room` characters, ending at a line's end unless that wastes over half of them. */
+function head(text: string, room: number): string {
+  const lineEnd = text.lastIndexOf("\n", room);
+  const kept = text.slice(0, lineEnd > room / 2 ? lineEnd : room).replace(TORN_END, "");
+  return visibleLength(kept) < kept.length ? `${kept}\x1b[0m` : kept;
+}
+
+function cut(text: string, room: number, note: (kept: string) => string): string {
+  const kept = head(text, Math.max(room - note(text).length - 1, 0));
+  return `${kept}${kept && "\n"}${note(kept)}`;
+}
+
+/**
+ * Fits console text and the printed value into `budget` characters together. Either gets what the
+ * other leaves, and at least half. A cut is always stated, even in a budget too small for that.
+ */
+export function fitBudget(
+  reply: Texts & { size?: string; unshown: number },
+  budget: number,
+  color: boolean,
+): Texts {
+  let output = harmless(reply.output, color).replace(/\n$/, "");
+  let text = harmless(reply.text, color);
+  const outputRoom = Math.max(budget - text.length, Math.floor(budget / 2));
+  if (output.length > outputRoom || reply.unshown > 0) {
+    const lines = (text: string) => text.split("\n").length;
+    const total = lines(output) + reply.unshown;
+    const more = reply.output.length > budget ? " or more" : "";
+    output = cut(
+      output,
+      outputRoom,
+      (kept) => `[Output cut at line ${lines(kept)} of ${total}${more}.]`,
+    );
+  }
+  const textRoom = Math.max(budget - output.length, 0);
+  if (text.length > textRoom) {
+    const { size } = reply;
+    text = cut(text, textRoom, (kept) => {
+      const rows = size?.endsWith("rows") ? `${kept.split("\n").length - 1} of ` : "";
+      const extent = rows ? `: ${rows}${size} shown` : size ? `: it has ${size}` : "";
+      return `[Cut${extent}. The whole value is in _.]`;
+    });
+  }
+  return { output, text };
+}

@@ -1,0 +1,101 @@
+// The checker's process. It reads untrusted code, so it has no permissions and can be killed.
+import { SourceMap } from "node:module";
+import { readLine, writeLine } from "../blocking_stdio.ts";
+import { loadFixedFiles } from "./cell_files.ts";
+import { check, forbidden, syntaxProblems } from "./check.ts";
+import { complete, hover } from "./editor.ts";
+import { assignedFields, declarationsOf, parse, parseCell } from "./parse_cell.ts";
+import type { Compiled, Problem, Question, Questions, Source } from "./questions.ts";
+import { transformCell, transformModule } from "./transform.ts";
+
+function transform({ text, modules }: Source) {
+  const cell = parseCell(text);
+  const own = transformCell(cell, modules);
+  const imported = modules.map((module) => transformModule(module, modules));
+  const unparsed: Problem[] = [
+    ...syntaxProblems(own.diagnostics).map((one) => ({
+      ...one,
+      offset: cell.toWritten(one.offset),
+    })),
+    ...imported.flatMap(({ diagnostics }, module) =>
+      syntaxProblems(diagnostics).map((one) => ({ ...one, module }))
+    ),
+  ];
+  const problems = unparsed.length > 0 ? unparsed : forbidden(cell, modules);
+  return { cell, problems, scripts: [...imported, own].map(({ outputText }) => outputText) };
+}
+
+const compile: Questions["compile"] = ({ source, earlier, check: isChecked }): Compiled => {
+  const { cell, problems, scripts } = transform(source);
+  const checked = isChecked && problems.length === 0
+    ? check(cell, source.modules, earlier)
+    : undefined;
+  problems.push(...checked?.problems ?? []);
+  if (problems.length > 0) return { problems, scripts: [], declared: [], fields: [] };
+  return {
+    problems,
+    scripts,
+    declared: declarationsOf(cell)
+      .filter(({ offset }) => offset !== Infinity)
+      .map(({ name, kind, offset }) => ({ name, kind, offset })),
+    declarations: checked?.declarations(),
+    fields: assignedFields(cell.file),
+  };
+};
+
+const diagnose: Questions["diagnose"] = ({ source, earlier }) => {
+  const { cell, problems } = transform(source);
+  return problems.length > 0 ? problems : check(cell, source.modules, earlier).problems;
+};
+
+/** Source maps are made only now, since most cells throw nothing. */
+const locate: Questions["locate"] = ({ source: { text, modules }, script, line, column }) => {
+  const module = modules.at(script);
+  const cell = parseCell(text);
+  const { sourceMapText = "" } = module
+    ? transformModule(module, modules, true)
+    : transformCell(cell, modules, true);
+  const map = new SourceMap(JSON.parse(sourceMapText));
+  const generatedLine = line - (module ? 2 : 1);
+  const entry = map.findEntry(generatedLine, column - 1);
+  // Our own statements, such as a loop's poll, have no entry on their line.
+  if (!("originalLine" in entry) || entry.generatedLine !== generatedLine) return null;
+  const file = module ? parse(module.text) : cell.file;
+  const offset = file.getLineStarts()[entry.originalLine] + entry.originalColumn;
+  return module ? { module: script, offset } : { offset: cell.toWritten(offset) };
+};
+
+function answer({ kind, about }: Question): unknown {
+  switch (kind) {
+    case "compile":
+      return compile(about);
+    case "diagnose":
+      return diagnose(about);
+    case "complete":
+      return complete(about);
+    case "hover":
+      return hover(about);
+    case "locate":
+      return locate(about);
+  }
+}
+
+loadFixedFiles(JSON.parse(readLine()));
+// Parses the library and compiles TypeScript's hot paths while the host still opens its database.
+compile({
+  source: { text: "const rows = db.functions.getAll().map((f) => f.name)", modules: [] },
+  earlier: { names: [], declarations: {}, fields: [] },
+  check: true,
+});
+writeLine("{}");
+
+while (true) {
+  const question: Question = JSON.parse(readLine());
+  try {
+    writeLine(JSON.stringify({ answer: answer(question) }));
+  } catch (error) {
+    writeLine(JSON.stringify({ failed: String(error) }));
+    // Thrown from anywhere, it may have left TypeScript's scanner or our shared files half-changed.
+    Deno.exit();
+  }
+}

@@ -1,0 +1,38 @@
+// The context's end of the line to the host.
+import type { CellFrame, ReplyFrame, Request } from "../frames.ts";
+import { ask } from "./bridge.ts";
+import { CellError } from "./cell_error.ts";
+
+const { parse, stringify } = JSON;
+const OUTPUT_PER_FRAME = 1 << 16;
+
+let lastId = 0;
+let unsentOutput = "";
+
+/** Console text rides on the next frame, so that it outlives a process that is killed. */
+export function writeOutput(text: string): void {
+  unsentOutput += text;
+  if (unsentOutput.length > OUTPUT_PER_FRAME) send({});
+}
+
+export function send(frame: CellFrame): void {
+  const output = unsentOutput;
+  unsentOutput = "";
+  ask("send", stringify(output ? { ...frame, output } : frame));
+}
+
+/** Waits for the host's answer to a call, or without one, for leave to go on. */
+export function request(call?: Request, onRows?: (rows: unknown[]) => void): unknown {
+  const id = ++lastId;
+  const start = `{"id":${id},`;
+  send({ id, call });
+  while (true) {
+    const line = ask("receive");
+    // A call that was interrupted leaves its replies behind.
+    if (!line.startsWith(start)) continue;
+    const reply: ReplyFrame = parse(line);
+    if ("error" in reply) throw new CellError(reply.error.code, reply.error.message);
+    if ("result" in reply) return reply.result;
+    onRows?.(reply.rows);
+  }
+}

@@ -1,0 +1,64 @@
+// The JSON lines between the host and a sandbox process. Each starts with a line feed of its own,
+// since a timeout can cut the one before it in half.
+import { z } from "zod";
+import { type CatalogueEntry, ERROR_CODES, type ErrorData } from "../api-types/mod.ts";
+
+export type MethodEntry = Pick<CatalogueEntry, "name" | "signature" | "shape">;
+
+export interface CellSettings {
+  id: number;
+  database: string;
+  maxOutput: number;
+  json: boolean;
+  typed: boolean;
+  color: boolean;
+}
+
+export interface Setup {
+  methods: MethodEntry[];
+  /** A module with the functions of `api-types` that the facade needs. */
+  codec: string;
+}
+
+export interface RunFrame {
+  cell: CellSettings;
+  /** Imported modules in the order of their evaluation, and then the cell. */
+  scripts: string[];
+  /** 0 for none. */
+  timeoutMilliseconds: number;
+}
+
+/** A `setup` makes a new namespace. */
+export type HostFrame = { setup: Setup } | { run: RunFrame } | ReplyFrame;
+
+export type ReplyFrame =
+  | { id: number; rows: unknown[] }
+  | { id: number; result: unknown }
+  | { id: number; error: ErrorData };
+
+const request = z.object({ database: z.string(), method: z.string(), args: z.array(z.unknown()) });
+const failure = z.object({ code: z.enum(ERROR_CODES), message: z.string(), stack: z.string() });
+const outcome = z.object({
+  text: z.string(),
+  size: z.string().regex(/^\d{1,16} [a-z]{1,16}$/),
+  json: z.string(),
+  typed: z.string(),
+  failure,
+}).partial();
+const done = outcome.extend({
+  cell: z.int(),
+  /** Top-level statements that start before this offset have run; -1 if the cell never began. */
+  reached: z.int(),
+  /** Console calls made after the budget was spent. */
+  unshown: z.int(),
+});
+
+/** All that a sandbox may say. An `id` without a `call` asks whether to go on. */
+export const cellFrame = z.object({ id: z.int(), call: request, output: z.string(), done })
+  .partial();
+
+export type Request = z.infer<typeof request>;
+export type Failure = z.infer<typeof failure>;
+export type Outcome = z.infer<typeof outcome>;
+export type Done = z.infer<typeof done>;
+export type CellFrame = z.infer<typeof cellFrame>;

@@ -1,0 +1,9 @@
+/** A cell's text, with the modules that it imports, in characters. */
+export const LONGEST_CELL = 2_000_000;
+/** Console text, the printed value or its JSON, in characters, when no smaller budget is given. */
+export const LONGEST_REPLY = 100_000_000;
+export const DEFAULT_HEAP_MEGABYTES = 1024;
+/** The JSON of one call's result may be this share of the heap: its rows take about twice that. */
+export const RESULT_SHARE_OF_HEAP = 0.4;
+export const CHECK_SECONDS = 10;
+export const CHECKER_HEAP_MEGABYTES = 768;
