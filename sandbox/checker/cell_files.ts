@@ -32,15 +32,18 @@ export const fixedFiles = new Map<string, string>();
 
 export function loadFixedFiles(api: string): void {
   const host = new Project({ useInMemoryFileSystem: true }).getModuleResolutionHost();
-  const names = new Set(["esnext"]);
+  const seen = new Set<string>();
   let library = "";
-  for (const name of names) {
+  function add(name: string): void {
+    if (seen.has(name)) return;
+    seen.add(name);
     const text = host.readFile(`/node_modules/typescript/lib/lib.${name}.d.ts`) ?? "";
-    for (const [, next] of text.matchAll(/<reference lib="(.*?)"/g)) names.add(next);
-    // The oldest go first, as overloads expect. A module among them would make the whole a module.
-    if (!/^export \{\}/m.test(text)) library = `${text.replace(/^\/\/\/.*/gm, "")}\n${library}`;
-    else fixedFiles.set(`/lib.${name}.d.ts`, text);
+    for (const [, older] of text.matchAll(/<reference lib="(.*?)"/g)) add(older);
+    // One file is quicker to check against than ninety, but a module would make it all a module.
+    if (/^export ?\{\}/m.test(text)) fixedFiles.set(`/lib.${name}.d.ts`, text);
+    else library += `${text.replace(/^\/\/\/.*/gm, "")}\n`;
   }
+  add("esnext");
   fixedFiles.set(LIBRARY, library).set(API, api);
 }
 
