@@ -33,22 +33,15 @@ function cut(text: string, room: number, note: (kept: string) => string): string
  * other leaves, and at least half. A cut is always stated, even in a budget too small for that.
  */
 export function fitBudget(
-  reply: Texts & { size?: string; unshown: number },
+  reply: Texts & { size?: string },
   budget: number,
   color: boolean,
 ): Texts {
   let output = harmless(reply.output, color).replace(/\n$/, "");
   let text = harmless(reply.text, color);
   const outputRoom = Math.max(budget - text.length, Math.floor(budget / 2));
-  if (output.length > outputRoom || reply.unshown > 0) {
-    const lines = (text: string) => text.split("\n").length;
-    const total = lines(output) + reply.unshown;
-    const more = reply.output.length > budget ? " or more" : "";
-    output = cut(
-      output,
-      outputRoom,
-      (kept) => `[Output cut at line ${lines(kept)} of ${total}${more}.]`,
-    );
+  if (output.length > outputRoom) {
+    output = cut(output, outputRoom, (kept) => `[Output cut at line ${kept.split("\n").length}.]`);
   }
   const textRoom = Math.max(budget - output.length, 0);
   if (text.length > textRoom) {

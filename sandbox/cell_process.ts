@@ -143,7 +143,7 @@ export class CellProcess {
     this.#onExit = ended.resolve;
     this.#onFrame = ({ id, call: request, output, done }) => {
       if (ending.done || isKilled) return;
-      if (output && ending.output.length <= cell.maxOutput) ending.output += output;
+      if (output && ending.output.length <= cell.maxOutput + 1) ending.output += output;
       if (done?.cell === cell.id) {
         ending.done = done;
         if (done.failure?.code === "timeout" && !done.failure.message) ending.stopped ??= timedOut;

@@ -5,6 +5,8 @@ import { LONGEST_CELL } from "./limits.ts";
 const MODULE_HEADER = /\n\/\/# idacode-module ("(?:[^"\\\n]|\\["\\])*")\r?\n/;
 const FENCED = /^(\s*(`{3,}|~{3,})[\w ]*\r?\n)([^]*\n)?([ \t]*\2\s*)$/;
 
+const EXCERPT = 40;
+
 const blank = (text: string) => text.replace(/[^\r\n]/g, " ");
 
 /** Blanks what surrounds the code, so that every line and column stays where its author sees it. */
@@ -48,4 +50,13 @@ export function lineAndColumn(source: Source, { module, offset }: Place) {
   const { text } = module === undefined ? source : source.modules[module];
   const lines = text.slice(0, offset).replace(/^\ufeff/, "").split(/\r\n?|\n/);
   return { line: lines.length, column: lines.at(-1)!.length + 1 };
+}
+
+/** As much of the line around a place as a message has room for. */
+export function excerpt(source: Source, place: Place): string {
+  const { text } = place.module === undefined ? source : source.modules[place.module];
+  const before = text.slice(0, place.offset).split(/[\r\n]/).at(-1)!.trimStart();
+  const after = text.slice(place.offset).split(/[\r\n]/, 1)[0].trimEnd();
+  return (before.length > EXCERPT ? `…${before.slice(-EXCERPT)}` : before) +
+    (after.length > EXCERPT ? `${after.slice(0, EXCERPT)}…` : after);
 }

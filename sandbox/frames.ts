@@ -49,8 +49,6 @@ const done = outcome.extend({
   cell: z.int(),
   /** Top-level statements that start before this offset have run; -1 if the cell never began. */
   reached: z.int(),
-  /** Console calls made after the budget was spent. */
-  unshown: z.int(),
 });
 
 /** All that a sandbox may say. An `id` without a `call` asks whether to go on. */

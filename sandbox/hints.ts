@@ -1,5 +1,5 @@
 // What to do next, for the mistakes that cells make most.
-import { catalogue, type CatalogueEntry, nearestNames } from "../api-types/mod.ts";
+import { catalogue, type CatalogueEntry, nearestNames, reference } from "../api-types/mod.ts";
 import type { Problem } from "./checker/questions.ts";
 
 const MOST_LISTED = 20;
@@ -24,21 +24,22 @@ const spelled = ({ name }: CatalogueEntry) => name.startsWith("ida.") ? name : `
 const firstSignature = ({ signature }: CatalogueEntry) => signature.split("\n")[0];
 
 function methodHint(owner: string, name: string, members: string[]): string {
-  const methods = catalogue();
-  const lastWord = (entry: CatalogueEntry) => entry.name.split(".").at(-1)!;
+  const methods = catalogue().filter((entry) =>
+    entry.name.startsWith("ida.") === (owner === "ida.")
+  );
+  const wanted = name.toLowerCase().replaceAll("_", "");
+  const elsewhere = methods.filter((entry) =>
+    entry.name.split(".").at(-1)?.toLowerCase() === wanted
+  );
   const [near] = nearestNames(name, members);
-  const [anywhere] = nearestNames(name, methods.map(lastWord));
-  const elsewhere = methods.filter((entry) => lastWord(entry) === anywhere);
-  const isExactElsewhere = anywhere?.toLowerCase() === name.toLowerCase().replaceAll("_", "");
-  if (near && (near === anywhere || !isExactElsewhere)) {
-    const meant = methods.find((entry) => entry.name === owner + near);
-    return `Did you mean ${meant ? firstSignature(meant) : `db.${near}`}?`;
-  }
-  if (elsewhere.length === 1) return `Did you mean ${firstSignature(elsewhere[0])}?`;
-  const others = isExactElsewhere
-    ? ` See also ${elsewhere.map(spelled).slice(0, 4).join(", ")}.`
-    : "";
-  return `It has ${members.join(", ")}.${others}`;
+  const meant = elsewhere.length === 1
+    ? elsewhere[0]
+    : methods.find((entry) => entry.name === owner + near);
+  if (meant) return `Did you mean ${firstSignature(meant)}?`;
+  if (near) return `Did you mean db.${near}?`;
+  // The reference knows what other tools call each method.
+  const [closest] = reference(`${owner.slice(0, -1)} ${name}`).split("\n");
+  return `It has ${members.join(", ")}.${closest.startsWith("db.") ? ` Perhaps ${closest}` : ""}`;
 }
 
 function nearestHint(name: string, candidates: string[]): string | undefined {

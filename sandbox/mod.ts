@@ -4,5 +4,5 @@ export type { Completions, Hover } from "./checker/questions.ts";
 export { escapeControls } from "./context/escape_controls.ts";
 export { formatTable } from "./context/print_table.ts";
 export type { TypedValue } from "./context/value_forms.ts";
-export { formatError } from "./format_error.ts";
+
 export { type Diagnostic, type RunOptions, type RunResult, Sandbox } from "./sandbox.ts";

@@ -1,7 +1,7 @@
 import { type ErrorData, IdacodeError, toErrorData } from "../api-types/mod.ts";
 import { fitBudget } from "./budget.ts";
 import { type Call, CANCELLED, CellProcess, type Ending } from "./cell_process.ts";
-import { lineAndColumn, splitSource } from "./cell_source.ts";
+import { excerpt, lineAndColumn, splitSource } from "./cell_source.ts";
 import { askChecker, holdChecker, releaseChecker } from "./checker/client.ts";
 import type { Completions, Hover, Place, Problem, Questions, Source } from "./checker/questions.ts";
 import { escapeControls } from "./context/escape_controls.ts";
@@ -215,7 +215,7 @@ export class Sandbox implements AsyncDisposable {
     }
     const error = await this.#failure(ending, source, cell.id);
     const text = !error && done?.text || "";
-    const reply = { output: ending.output, text, size: done?.size, unshown: done?.unshown ?? 0 };
+    const reply = { output: ending.output, text, size: done?.size };
     const result: RunResult = { ...fitBudget(reply, maxOutput, color), ...loss };
     if (error) return { ...result, error };
     if (json) result.value = JSON.parse(done?.json ?? "null");
@@ -236,7 +236,8 @@ export class Sandbox implements AsyncDisposable {
     const also = others.map(({ line, column, message }) =>
       line === undefined ? ` Also ${message}` : ` Also at ${line}:${column}: ${message}`
     );
-    return { ...first, message: first.message + also.join("") };
+    const line = oneLine(excerpt(source, problems[0]));
+    return { ...first, message: first.message + (line && ` In \`${line}\``) + also.join("") };
   }
 
   async #failure(ending: Ending, source: Source, cell: number): Promise<ErrorData | undefined> {

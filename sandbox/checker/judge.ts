@@ -110,6 +110,11 @@ function wrongValue(found: Case): Verdict {
   const value = valueAt(node);
   const wanted = value && ts.isExpression(value) && types.getContextualType(value);
   if (!wanted || mayFit(types, types.getTypeAtLocation(value), wanted)) return null;
+  if (/\.(sort|toSorted)$/.test(ts.findAncestor(node, isCall)?.expression.getText() ?? "")) {
+    return {
+      message: `${message} A comparison gives a number, such as Number(a.address - b.address).`,
+    };
+  }
   return { message: withBigintHint(message), method: methodAround(found) };
 }
 

@@ -2,11 +2,10 @@ import type { Paint } from "./colors.ts";
 import { writeOutput } from "./host_line.ts";
 import { printValue } from "./print_value.ts";
 
-/** One cell's console. Past its room it only counts, so that a loop of logging costs little. */
+/** One cell's console. Past its room it prints nothing, so that a loop of logging costs little. */
 export interface Log {
   room: number;
   paint: Paint;
-  unshown: number;
 }
 
 /** Fills `%s` and its like, as other consoles do. */
@@ -23,7 +22,8 @@ function substitute([first, ...rest]: unknown[], print: (value: unknown) => stri
 export function cellConsole(current: () => Log): object {
   function write(...values: unknown[]): void {
     const log = current();
-    if (log.room < 0) return void log.unshown++;
+    // The host knows that there was more by text that goes past the room, last line feed aside.
+    if (log.room < -1) return;
     const print = (value: unknown) => printValue(value, log.room, log.paint).text;
     const parts = values.length === 0 ? [] : substitute(values, print);
     // A table's header must start its line to stand over its columns.

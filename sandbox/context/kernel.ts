@@ -113,9 +113,9 @@ function outcome(): Outcome {
 }
 
 function report(result: Outcome): void {
-  const { id, scope, unshown, ended } = cell;
+  const { id, scope, ended } = cell;
   const reached = ended && "value" in ended ? scope.at + 1 : scope.at;
-  send({ done: { ...result, cell: id, reached, unshown } });
+  send({ done: { ...result, cell: id, reached } });
   cell.ended = undefined;
 }
 
@@ -143,7 +143,7 @@ export function begin(settingsJson: string): void {
     ...settings,
     room: settings.maxOutput,
     paint: settings.color ? painted : plain,
-    unshown: 0,
+
     scope: { at: -1, exports: {}, modules: [] },
     moduleBodies: [],
   };
