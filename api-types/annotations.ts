@@ -37,9 +37,9 @@ export const annotations = {
   },
   applyAnnotations: {
     doc:
-      "Applies any parts of `getAnnotations` or an exported file as one bulk edit, moved to this image base. Those with another file's `sha256` need `force`. Imports' names, and register variables of the other engine, are `skipped`.",
+      "Applies any parts of `getAnnotations` or an exported file as one bulk edit, moved to this image base. Those with another file's `sha256` need `force`. What cannot be applied is `skipped` with its reason: a taken or illegal name, an import's, or a register variable of the other engine.",
     example:
-      'db.applyAnnotations({ names: [{ address: db.names.resolve("check_key"), name: "verify" }] })',
+      'db.applyAnnotations({ names: [{ address: db.names.resolve("check_licence"), name: "verify" }] })',
     keywords: "import annotations, batch rename, bulk edit, transfer names, port symbols",
     effect: "write",
     parameters: {

@@ -5,7 +5,7 @@ import { address, functionRef, location } from "./values.ts";
 export const bookmarks = {
   "bookmarks.setAt": {
     doc: "Marks an address to come back to; null deletes.",
-    example: 'db.bookmarks.setAt("check_key", "Check the length")',
+    example: 'db.bookmarks.setAt("check_licence", "Check the length")',
     keywords: "add_bookmark, set_bookmark, mark",
     effect: "write",
     parameters: { at: location, text: z.string().nullable() },

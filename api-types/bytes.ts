@@ -42,9 +42,9 @@ export const bytes = {
     doc:
       'Reads a value in the program\'s byte order, or an array of `count`. `type` may also be any declared C type, such as "struct header", which gives an object: 64-bit members and pointers are bigints, char arrays are strings.',
     example:
-      'db.bytes.getValueAt("handlers", "pointer", { count: 2 }).map((p) => db.names.getAt(p))',
+      'db.bytes.getValueAt("commands", "pointer", { count: 4 }).map((p) => db.names.getAt(p))',
     keywords:
-      "get_int, get_u32, get_byte_at, get_word_at, get_dword_at, get_qword_at, data_read_dword, get_global_value, read_struct, read integer, pointer table, array",
+      "get_int, get_u32, get_byte_at, get_word_at, get_dword_at, get_qword_at, data_read_dword, get_global_value, read_struct, read integer, pointer table, array, get_float_at, get_double_at, get_u8, get_u16, get_u64, data_read_byte, data_read_word, data_read_qword, parse_object_at",
     parameters: { at: location, type: z.string(), options: options({ count }) },
     overloads: [
       { parameters: `at: Location, type: ${NUMBERS}`, returns: "number" },
@@ -73,8 +73,10 @@ export const bytes = {
   "bytes.patchBytesAt": {
     doc:
       "Changes the database's bytes, never the input file. A string is hex digits. `db.export` writes the patched binary.",
-    example: 'db.bytes.patchBytesAt("check_key", db.instructions.assemble("check_key", "ret"))',
-    keywords: "patch, patch_bytes, write_bytes, put_int, nop out",
+    example:
+      'db.bytes.patchBytesAt("check_licence", db.instructions.assemble("check_licence", "ret"))',
+    keywords:
+      "patch, patch_bytes, write_bytes, put_int, nop out, set_bytes_at, set_word_at, set_dword_at, set_qword_at, patch_word_at, patch_dword_at, patch_qword_at, revert_byte_at",
     effect: "patch",
     parameters: { at: location, data },
     returns: edit(byteArray),
@@ -91,7 +93,7 @@ export const bytes = {
   "bytes.makePattern": {
     doc:
       "A pattern for `bytes.find`, with ?? where addresses are encoded, for a range or a function's entry chunk. `unique` cuts it to the fewest instructions that match only here, or throws.",
-    example: 'db.bytes.makePattern("check_key", { unique: true })',
+    example: 'db.bytes.makePattern("check_licence", { unique: true })',
     keywords: "make_signature, sigmaker, yara, byte signature, wildcard",
     parameters: { scope, options: options({ unique: z.boolean() }) },
     returns: z.string(),

@@ -10,7 +10,7 @@ export const comments = {
       'Comments an address, or with `kind` "function" the function around it; null deletes. It shows in disassembly, and in pseudocode at the nearest statement. `append` adds a line, unless it is there.',
     example: 'db.comments.setAt(db.functions.findCalls("getenv")[0], "Reads the key")',
     keywords:
-      "set_comment, set_comments, set_decompiler_comment, set_disassembly_comment, append_comments, add comment, annotate, note",
+      "set_comment, set_comments, set_decompiler_comment, set_disassembly_comment, append_comments, add comment, annotate, note, comments.delete_at, delete comment",
     effect: "write",
     parameters: {
       at: location,

@@ -6,7 +6,8 @@ export const entries = {
   "entries.getAll": {
     doc: "Entry points and exports.",
     example: 'db.entries.getAll().filter((entry) => entry.kind === "entry")',
-    keywords: "list_exports, get_exports, get_entry_points, entrypoints, exported functions",
+    keywords:
+      "list_exports, get_exports, get_entry_points, entrypoints, exported functions, entries.get_by_name, get_by_ordinal, get_forwarders",
     parameters: { options: options({ match }) },
     returns: z.array(appear(
       { name: "Entry" },

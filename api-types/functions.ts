@@ -10,6 +10,7 @@ import {
   location,
   match,
   scope,
+  variableName,
 } from "./values.ts";
 
 const caller = appear(
@@ -75,7 +76,7 @@ export const functions = {
     doc: "The function around `at`, or null. An import gives its stub, if it has one.",
     example: 'db.functions.getAt("main")',
     keywords:
-      "get_function_by_address, get_function_by_name, lookup_funcs, get_function_info, get_func, containing function",
+      "get_function_by_address, get_function_by_name, lookup_funcs, get_function_info, get_func, containing function, get_chunks, get_chunk_at, get_tails, functions.get_by_name",
     parameters: { at: location },
     returns: func.nullable(),
   },
@@ -144,13 +145,13 @@ export const functions = {
   },
   "functions.setLocalVariable": {
     doc:
-      "Renames or retypes an argument or local, given by its name in pseudocode. A name still means that variable after others are renamed in the cell. null restores the inferred name or type.",
+      "Renames or retypes an argument or local, given by its name in pseudocode or an argument's index. A name still means that variable after others are renamed in the cell. null restores the inferred name or type.",
     example:
       'const [first] = db.functions.getLocalVariables("main");\ndb.functions.setLocalVariable("main", first.name, { name: "count" })',
     keywords:
       "rename_variable, rename_local_variable, set_local_variable_type, set_variable_type, retype_variable, rename_lvar, rename argument",
     effect: "write",
-    parameters: { at: location, variable: z.string(), change: variableChange },
+    parameters: { at: location, variable: variableName, change: variableChange },
     returns: variableEdit,
   },
   "functions.create": {
@@ -164,7 +165,7 @@ export const functions = {
   },
   "functions.remove": {
     doc: "Removes the function around `at`. Its bytes stay.",
-    example: 'db.functions.remove("check_key")',
+    example: 'db.functions.remove("check_licence")',
     keywords: "delete_function, del_func, undefine function",
     effect: "write",
     parameters: { at: location },
@@ -200,7 +201,7 @@ export const functions = {
   },
   "functions.getPaths": {
     doc:
-      "Chains of direct calls from one function to another or to an import, shortest first, at most `limit` (10). Calls, not data flow. An import cannot be `from`: start from its callers.",
+      "Chains of direct calls from one function to another or to an import, shortest first, at most `limit` (10; up to 1,000). Calls, not data flow. An import cannot be `from`: start from its callers.",
     example:
       'db.functions.getPaths("main", "malloc").map((path) => path.map((f) => f.name).join(" > "))',
     keywords: "find_paths, call chain, reach, reachability, route",
@@ -210,7 +211,7 @@ export const functions = {
   "functions.getStackFrame": {
     doc:
       "The function's stack slots, without decompiling. Offsets count from the stack pointer at entry.",
-    example: 'db.functions.getStackFrame("check_key")',
+    example: 'db.functions.getStackFrame("copy_name")',
     keywords: "get_stack_frame_variables, stack layout, buffer size",
     parameters: { at: location },
     returns: z.array(
@@ -226,7 +227,7 @@ export const functions = {
     doc:
       "Names or types the stack slot at an `offset` of `getStackFrame`. null restores the inferred name or type.",
     example:
-      'const [slot] = db.functions.getStackFrame("check_key");\ndb.functions.setStackVariable("check_key", slot.offset, { name: "buffer" })',
+      'const [slot] = db.functions.getStackFrame("copy_name");\ndb.functions.setStackVariable("copy_name", slot.offset, { name: "buffer" })',
     keywords:
       "declare_stack, rename_stack_frame_variable, set_stack_frame_variable_type, create_stack_frame_variable",
     effect: "write",

@@ -12,8 +12,9 @@ export const heads = {
   "heads.getAt": {
     doc:
       "What is at an address: the instruction or data item around it, or null if it is unmapped. `fileOffset` is that of the item's start.",
-    example: 'db.heads.getAt("handlers")',
-    keywords: "what is at this address, file offset, is_code, is_data, item size, address info",
+    example: 'db.heads.getAt("commands")',
+    keywords:
+      "what is at this address, file offset, is_code, is_data, item size, address info, is_unknown_at, is_head_at, get_data_size_at, get_flags_at, get_next_head, heads.get_between, heads.get_all, types.get_at",
     parameters: { at: location },
     returns: appear(
       { name: "Head" },
@@ -32,9 +33,9 @@ export const heads = {
   "heads.create": {
     doc:
       'Defines "code", a "string" (of `length` bytes, or to its terminator), or data of a C type (an array of `count`).',
-    example: 'db.heads.create("table", "unsigned int", { count: 4 })',
+    example: 'db.heads.create("limits", "unsigned int", { count: 4 })',
     keywords:
-      "define_code, make_data, make_string, make_array, create_dword_at, create_string_at, create_struct_at, define data",
+      "define_code, make_data, make_string, make_array, create_dword_at, create_string_at, create_struct_at, define data, create_byte_at, create_word_at, create_qword_at, create_float_at, create_double_at, instructions.create",
     effect: "write",
     parameters: {
       at: location,
@@ -45,8 +46,8 @@ export const heads = {
   },
   "heads.remove": {
     doc: "Undefines the one item at an address, or every item in a range. The bytes stay.",
-    example: 'db.heads.remove("table")',
-    keywords: "undefine, del_items, delete data",
+    example: 'db.heads.remove("limits")',
+    keywords: "undefine, del_items, delete data, delete_value_at",
     effect: "write",
     parameters: { at: locationOrRange },
     returns: z.object({ old: z.array(z.object({ address, ...item.shape })), new: z.null() }),

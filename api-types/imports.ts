@@ -7,7 +7,8 @@ export const imports = {
     doc:
       "Imported functions and data, without symbol versions. An import's name, row, slot and thunk all mean the import to other methods.",
     example: "db.imports.getAll({ match: /alloc|free/ })",
-    keywords: "list_imports, get_imports, get_all_imports, libraries, dlls, api used, iat, plt",
+    keywords:
+      "list_imports, get_imports, get_all_imports, libraries, dlls, api used, iat, plt, get_all_modules, get_module_by_name, get_module_count, get_module_at_index",
     parameters: { options: options({ match, module: match }) },
     returns: z.array(appear(
       { name: "Import" },

@@ -318,13 +318,13 @@ export interface AsyncFunctions {
    */
   getLocalVariables(at: Location): Promise<Variable[]>;
   /**
-   * Renames or retypes an argument or local, given by its name in pseudocode. A name still
-   * means that variable after others are renamed in the cell. null restores the inferred
-   * name or type. Needs --allow-write.
+   * Renames or retypes an argument or local, given by its name in pseudocode or an
+   * argument's index. A name still means that variable after others are renamed in the cell.
+   * null restores the inferred name or type. Needs --allow-write.
    */
   setLocalVariable(
     at: Location,
-    variable: string,
+    variable: string | number,
     change: { name?: string | null; type?: string | null },
   ): Promise<
     {
@@ -353,8 +353,8 @@ export interface AsyncFunctions {
   getSummary(at: Location): Promise<Summary>;
   /**
    * Chains of direct calls from one function to another or to an import, shortest first, at
-   * most `limit` (10). Calls, not data flow. An import cannot be `from`: start from its
-   * callers.
+   * most `limit` (10; up to 1,000). Calls, not data flow. An import cannot be `from`: start
+   * from its callers.
    */
   getPaths(from: Location, to: Location, options?: { limit?: Count }): Promise<FunctionRef[][]>;
   /**
@@ -430,6 +430,7 @@ export interface AsyncPseudocode {
   /**
    * The C of the function around `at`: all of it, `lines` [first, last] counted from 1, or
    * `around` so many lines each side of `at`. `addresses` starts each line with its address.
+   * A first comment tells of unresolved jumps. An import has no code, and throws.
    */
   decompile(
     at: Location,
@@ -486,8 +487,8 @@ export interface AsyncXrefs {
   ): Promise<Xref[]>;
   /**
    * Uses of a struct's member, in the functions and data that the struct has been applied to
-   * and in their neighbours' pseudocode. `to` is the member's offset, or its address in a
-   * global.
+   * and in those of their callers and callees that decompile. `to` is the member's offset,
+   * or its address in a global.
    */
   toField(type: string, member: string): Promise<Xref[]>;
 }
@@ -613,15 +614,17 @@ export interface AsyncHeads {
 
 export interface AsyncStrings {
   /**
-   * UTF-8 and UTF-16 text outside code, of `minLength` (4) characters or more. `functions`
-   * refer to it or into it; where only a table points to it, follow `xrefs.toEa`.
+   * UTF-8 and UTF-16 text outside code, of `minLength` (4) characters or more, and at least
+   * 8 where no terminator follows. `functions` refer to it or into it; where only a table
+   * points to it, follow `xrefs.toEa`.
    */
   getAll(
     options?: { match?: Match; minLength?: Count; encoding?: "utf-8" | "utf-16le" | "utf-16be" },
   ): Promise<StringItem[]>;
   /**
    * The text from `at` to its terminator, whether or not a string is defined there; null if
-   * it is not text. With `length`, exactly that many bytes, decoded whatever they hold.
+   * it is not text, or is empty. With `length`, exactly that many bytes, decoded whatever
+   * they hold.
    */
   getAt(
     at: Location,
@@ -647,9 +650,10 @@ export interface AsyncNames {
    */
   resolve(name: string): Promise<bigint | null>;
   /**
-   * Names a function, data or a label; null removes the name. `a::b` is legal. An illegal
-   * name throws unless `sanitize` mends it, and a taken one unless `unique` numbers it.
-   * Needs --allow-write.
+   * Names a function, data or a label; null removes the name, and `old` is null for a
+   * generated one. Names hold letters, digits, _ $ ? @ . and ::. An illegal one throws
+   * unless `sanitize` mends it, and a taken one unless `unique` numbers it (name_0). Needs
+   * --allow-write.
    */
   setName(
     at: Location,
@@ -889,8 +893,9 @@ export interface AsyncDatabase {
   getAnnotations(): Promise<Annotations>;
   /**
    * Applies any parts of `getAnnotations` or an exported file as one bulk edit, moved to
-   * this image base. Those with another file's `sha256` need `force`. Imports' names, and
-   * register variables of the other engine, are `skipped`. Needs --allow-write.
+   * this image base. Those with another file's `sha256` need `force`. What cannot be applied
+   * is `skipped` with its reason: a taken or illegal name, an import's, or a register
+   * variable of the other engine. Needs --allow-write.
    */
   applyAnnotations(
     annotations: Partial<Annotations>,

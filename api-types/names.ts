@@ -34,10 +34,11 @@ export const names = {
   },
   "names.setName": {
     doc:
-      "Names a function, data or a label; null removes the name. `a::b` is legal. An illegal name throws unless `sanitize` mends it, and a taken one unless `unique` numbers it.",
-    example: 'db.names.setName("check_key", "check key!", { sanitize: true, unique: true })',
+      "Names a function, data or a label; null removes the name, and `old` is null for a generated one. Names hold letters, digits, _ $ ? @ . and ::. An illegal one throws unless `sanitize` mends it, and a taken one unless `unique` numbers it (name_0).",
+    example:
+      'db.names.setName("check_licence", "check the key!", { sanitize: true, unique: true })',
     keywords:
-      "rename, rename_function, rename_global, rename_global_variable, rename_data, rename_function_by_address, force_name, label",
+      "rename, rename_function, rename_global, rename_global_variable, rename_data, rename_function_by_address, force_name, label, names.delete, entries.rename",
     effect: "write",
     parameters: {
       at: location,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { appear, type Method, options } from "./method.ts";
-import { address, count, countFrom, functionRef, location, match } from "./values.ts";
+import { address, count, countFrom, functionRef, location, match, variableName } from "./values.ts";
 
 const ctreeNode = appear(
   {
@@ -51,7 +51,7 @@ const some = options({ functions: z.array(location) });
 export const pseudocode = {
   "pseudocode.decompile": {
     doc:
-      "The C of the function around `at`: all of it, `lines` [first, last] counted from 1, or `around` so many lines each side of `at`. `addresses` starts each line with its address.",
+      "The C of the function around `at`: all of it, `lines` [first, last] counted from 1, or `around` so many lines each side of `at`. `addresses` starts each line with its address. A first comment tells of unresolved jumps. An import has no code, and throws.",
     example: 'db.pseudocode.decompile(db.functions.findCalls("getenv")[0], { around: 3 })',
     keywords:
       "decompile_function, decompile_function_by_address, get_pseudocode, hexrays, source code, show function",
@@ -69,8 +69,8 @@ export const pseudocode = {
     doc:
       "The C of `functions`, or of all of them, using every core. One that fails has an `error` and no `text`. Slow the first time.",
     example:
-      'db.pseudocode.decompileAll({ functions: ["main", "check_key"] }).map((row) => row.text.length)',
-    keywords: "batch decompile, decompile everything, export_funcs",
+      'db.pseudocode.decompileAll({ functions: ["main", "check_licence"] }).map((row) => row.text.length)',
+    keywords: "batch decompile, decompile everything, export_funcs, decompile_many",
     parameters: { options: some },
     returns: z.array(
       z.object({
@@ -92,16 +92,17 @@ export const pseudocode = {
     doc: "The function's pseudocode as a tree of plain nodes, with the same kinds on both engines.",
     example:
       'const walk = (node: CtreeNode): CtreeNode[] => [node, ...node.children.flatMap(walk)];\nwalk(db.pseudocode.getCtree("main")).filter((node) => node.kind === "call").length',
-    keywords: "ast, syntax tree, expressions, visitor",
+    keywords:
+      "ast, syntax tree, expressions, visitor, walk_expressions, walk_instructions, find_assignments, find_loops",
     parameters: { at: location },
     returns: ctreeNode,
   },
   "pseudocode.getFieldAccesses": {
     doc:
       "What the function reads and writes through a pointer variable and its copies, by offset: what struct recovery needs. `variable` is a name, or an argument's index. Kind \"offset\" takes a field's address, and has size 0.",
-    example: 'db.pseudocode.getFieldAccesses("open_session", 0)',
+    example: 'db.pseudocode.getFieldAccesses("deposit", 0)',
     keywords: "struct offsets, infer struct layout, pointer dereferences",
-    parameters: { at: location, variable: z.union([z.string(), z.int().min(0)]) },
+    parameters: { at: location, variable: variableName },
     returns: z.array(
       z.object({
         offset: z.number(),

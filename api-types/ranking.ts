@@ -21,6 +21,8 @@ function wordsOf(text: string): string[] {
 /** The topics that fit a query, the best first, without those far behind it. */
 export function rank<T extends Topic>(query: string, topics: T[]): T[] {
   const words = wordsOf(query);
+  // In `functions.get_pseudocode`, the method's name is the question and the namespace a hint.
+  const method = wordsOf(query.replace(/^\w+\.(?=\w+$)/, "")).join(" ");
   const sentence = ` ${words.join(" ")} `;
   const indexed = topics.map((topic) => {
     const weights = new Map<string, number>();
@@ -41,7 +43,9 @@ export function rank<T extends Topic>(query: string, topics: T[]): T[] {
     for (const [word, value] of rarity) score += value * (weights.get(word) ?? 0);
     // A whole phrase counts again, and most when it is the whole query, as another tool's name is.
     const bonuses = phrases.filter((phrase) => sentence.includes(` ${phrase.join(" ")} `))
-      .map((phrase) => worth(phrase) * (phrase.length === words.length ? 6 : 1.5));
+      .map((phrase) =>
+        worth(phrase) * (phrase.length === words.length ? 6 : phrase.join(" ") === method ? 4 : 1.5)
+      );
     return { topic, score: score + Math.max(0, ...bonuses) };
   }).sort((a, b) => b.score - a.score);
   return scored.filter(({ score }) => score > 0.45 * scored[0].score).map(({ topic }) => topic);

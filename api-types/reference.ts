@@ -23,11 +23,34 @@ interface Page extends Topic {
   text(shown: Set<string>): string;
 }
 
+/** What other tools have and this one leaves out, so that a model stops looking. */
+const ABSENT: Page[] = [
+  {
+    name: "debugger",
+    keywords: "dbg, breakpoint, step_into, emulate",
+    prose: "There is no debugger or emulator: a sample is never run. Redo its logic in a cell.",
+  },
+  {
+    name: "arithmetic",
+    keywords: "int_convert, convert_number, calculator, convert hex to decimal",
+    prose:
+      "Cells are TypeScript, so compute there: hex(value), BigInt.asIntN(32, value), atob(text).",
+  },
+  {
+    name: "microcode",
+    keywords: "get_microcode, pcode, llil, mlil, vex, intermediate representation",
+    prose:
+      "There is no microcode. db.pseudocode.getCtree gives a tree, and db.instructions.getAll operands.",
+  },
+].map((topic) => ({ ...topic, text: () => topic.prose }));
+
+function gateText(effect: Effect = "read", allowed?: Effect[]): string {
+  if (effect === "read" || allowed?.includes(effect)) return "";
+  return ` Needs ${FLAGS[effect]}${allowed ? ", which is off" : ""}.`;
+}
+
 function methodPage(name: string, method: Method, allowed?: Effect[]): Page {
-  const effect = method.effect ?? "read";
-  const gate = effect === "read" || allowed?.includes(effect)
-    ? ""
-    : ` Needs ${FLAGS[effect]}${allowed ? ", which is off" : ""}.`;
+  const gate = gateText(method.effect, allowed);
   return {
     name,
     keywords: method.keywords,
@@ -45,9 +68,12 @@ function methodPage(name: string, method: Method, allowed?: Effect[]): Page {
   };
 }
 
-function recipePage({ name, title, keywords, code }: Recipe): Page {
+function recipePage({ name, title, keywords, code }: Recipe, allowed?: Effect[]): Page {
   const prose = code.match(/^\/\/.*/gm)?.join(" ") ?? "";
-  return { name: `recipe ${name}`, keywords: `${title}, ${keywords}`, prose, text: () => code };
+  const used = [...methods].filter(([method]) => code.includes(`.${method}(`));
+  const gates = [...new Set(used.map(([, { effect }]) => gateText(effect, allowed)))].join("");
+  const text = () => gates ? `${code}\n//${gates}` : code;
+  return { name: `recipe ${name}`, keywords: `${title}, ${keywords}`, prose, text };
 }
 
 function index(): string {
@@ -69,7 +95,7 @@ function index(): string {
  * Methods whose effect is not in `allowed` are marked with their flag.
  */
 export function reference(query: string, allowed?: Effect[]): string {
-  const wanted = query.slice(0, 500).trim().replace(/^db\.|\(\)$/g, "");
+  const wanted = query.slice(0, 500).trim().replace(/^db\.|(?<=^[\w.]+)\(.*\);?$/g, "");
   if (wanted === "" || wanted === "db") return index();
 
   const types = namedTypes([...methods.values()].flatMap((method) => [
@@ -90,7 +116,8 @@ export function reference(query: string, allowed?: Effect[]): string {
 
   const pages = [
     ...[...methods].map(([name, method]) => methodPage(name, method, allowed)),
-    ...recipes.map(recipePage),
+    ...recipes.map((recipe) => recipePage(recipe, allowed)),
+    ...ABSENT,
   ];
   const exact = pages.filter(({ name }) =>
     name === wanted || name === `recipe ${wanted}` || name.startsWith(`${wanted}.`)
@@ -105,7 +132,9 @@ export function reference(query: string, allowed?: Effect[]): string {
     if (texts.length > 0 && [...texts, text].join("").length > BUDGET - 150) break;
     texts.push(text);
   }
-  const others = found.slice(texts.length, texts.length + 4).map(({ name }) => name);
+  const others = found.slice(texts.length, texts.length + 4).filter((page) =>
+    !ABSENT.includes(page)
+  ).map(({ name }) => name);
   if (others.length > 0) texts.push(`See also: ${others.join(", ")}`);
   return texts.join("\n\n");
 }

@@ -17,7 +17,8 @@ export const segments = {
     doc:
       "The sections, such as .text, or the file's segments where it has none. A row serves as a scope.",
     example: 'db.segments.getAll().filter((segment) => segment.permissions.includes("x"))',
-    keywords: "list_segments, sections, memory map, memory layout",
+    keywords:
+      "list_segments, sections, memory map, memory layout, segments.get_by_name, segments.get_at",
     parameters: {},
     returns: z.array(segment),
   },

@@ -5,11 +5,11 @@ import { address, count, countFrom, encoding, functionRef, location, match } fro
 export const strings = {
   "strings.getAll": {
     doc:
-      "UTF-8 and UTF-16 text outside code, of `minLength` (4) characters or more. `functions` refer to it or into it; where only a table points to it, follow `xrefs.toEa`.",
+      "UTF-8 and UTF-16 text outside code, of `minLength` (4) characters or more, and at least 8 where no terminator follows. `functions` refer to it or into it; where only a table points to it, follow `xrefs.toEa`.",
     example:
       "db.strings.getAll({ match: /usage/i }).map((s) => [s.text, s.functions.map((f) => f.name)])",
     keywords:
-      "list_strings, get_strings, search_strings, find_regex, list_strings_filter, messages, urls, unicode, wide",
+      "list_strings, get_strings, search_strings, find_regex, list_strings_filter, messages, urls, unicode, wide, analyze_strings, strings.get_between, strings.encoding",
     parameters: { options: options({ match, minLength: countFrom(1), encoding }) },
     returns: z.array(appear(
       { name: "StringItem" },
@@ -18,7 +18,7 @@ export const strings = {
   },
   "strings.getAt": {
     doc:
-      "The text from `at` to its terminator, whether or not a string is defined there; null if it is not text. With `length`, exactly that many bytes, decoded whatever they hold.",
+      "The text from `at` to its terminator, whether or not a string is defined there; null if it is not text, or is empty. With `length`, exactly that many bytes, decoded whatever they hold.",
     example: 'db.strings.getAt(db.functions.findCalls("getenv")[0].args[0].value)',
     keywords: "get_string, read_string, data_read_string, get_cstring_at, get_string_at",
     parameters: { at: location, options: options({ encoding, length: count }) },

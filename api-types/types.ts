@@ -30,8 +30,9 @@ export const types = {
   },
   "types.getByName": {
     doc: "A declared type, or null.",
-    example: 'db.types.getByName("session")?.members',
-    keywords: "struct_info, get_struct_info, type_inspect, struct members, sizeof",
+    example: 'db.types.getByName("account")?.members',
+    keywords:
+      "struct_info, get_struct_info, type_inspect, struct members, sizeof, get_members, get_udt_members, get_enum_members",
     parameters: { name: z.string() },
     returns: type.nullable(),
   },
@@ -39,9 +40,9 @@ export const types = {
     doc:
       "Declares structs, unions, enums and typedefs from C as IDA's users write it (DWORD, __int64, #pragma pack; no #include). Changing a declared type needs `replace`. Gives the declarations before and after.",
     example:
-      'db.types.parseDeclarations("struct header { DWORD magic; char tag[4]; };");\ndb.bytes.getValueAt("table", "struct header")',
+      'db.types.parseDeclarations("struct header { DWORD magic; char tag[4]; };");\ndb.bytes.getValueAt("limits", "struct header")',
     keywords:
-      "declare_type, declare_c_type, create_struct, create_enum, define a struct, typedef, c header",
+      "declare_type, declare_c_type, create_struct, create_enum, define a struct, typedef, c header, parse_one_declaration, parse_header_file, create_union, add_member",
     effect: "write",
     parameters: { source: z.string(), options: options({ replace: z.boolean() }) },
     returns: edit(z.array(z.string())),
@@ -49,9 +50,9 @@ export const types = {
   "types.applyAt": {
     doc:
       "Gives data a C type, or a function or import a prototype; null restores the inferred one. It renames nothing but the arguments.",
-    example: 'db.types.applyAt("check_key", "int check_key(const char *key)")',
+    example: 'db.types.applyAt("check_licence", "int check_licence(unsigned key)")',
     keywords:
-      "set_type, apply_type, set_function_prototype, set_global_variable_type, set_signature, change prototype, retype",
+      "set_type, apply_type, set_function_prototype, set_global_variable_type, set_signature, change prototype, retype, apply_declaration, apply_declaration_at",
     effect: "write",
     parameters: { at: location, declaration: z.string().min(1).nullable() },
     returns: edit(z.string().nullable()),

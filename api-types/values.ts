@@ -149,6 +149,9 @@ export const database = appear(
   z.strictObject({ database: z.string() }),
 );
 
+/** A name in pseudocode, or an argument's index. */
+export const variableName = z.union([z.string(), z.int().min(0)]);
+
 export const nothing = appear({ text: "void" }, z.null());
 export const engine = z.enum(["ida", "angr"]);
 export const encoding = z.enum(["utf-8", "utf-16le", "utf-16be"]);

@@ -20,7 +20,7 @@ export const xrefs = {
       "References to an address, an import or a range, pointers in data included. A string's row means all its bytes. Fall-through is no xref; a tail call is a jump.",
     example: 'db.xrefs.toEa("getenv", { kind: "call" })',
     keywords:
-      "xrefs_to, get_xrefs_to, get_xrefs, list_cross_references, code_refs_to_ea, data_refs_to_ea, calls_to_ea, reads_of_ea, writes_to_ea, who uses, who writes a global, references",
+      "xrefs_to, get_xrefs_to, get_xrefs, list_cross_references, code_refs_to_ea, data_refs_to_ea, calls_to_ea, reads_of_ea, writes_to_ea, who uses, who writes a global, references, jumps_to_ea",
     parameters: { at: locationOrRange, options: options({ kind }) },
     returns: xrefList,
   },
@@ -29,16 +29,16 @@ export const xrefs = {
       "References from the one item at an address, from a range, or from a whole function given its name or row.",
     example: 'db.xrefs.fromEa("main", { kind: "offset" })',
     keywords:
-      "xrefs_from, get_xrefs_from, code_refs_from_ea, data_refs_from_ea, calls_from_ea, outgoing references",
+      "xrefs_from, get_xrefs_from, code_refs_from_ea, data_refs_from_ea, calls_from_ea, outgoing references, jumps_from_ea",
     parameters: { at: locationOrRange, options: options({ kind }) },
     returns: xrefList,
   },
   "xrefs.toField": {
     doc:
-      "Uses of a struct's member, in the functions and data that the struct has been applied to and in their neighbours' pseudocode. `to` is the member's offset, or its address in a global.",
+      "Uses of a struct's member, in the functions and data that the struct has been applied to and in those of their callers and callees that decompile. `to` is the member's offset, or its address in a global.",
     example:
-      'db.types.parseDeclarations("struct session { int id; int flags; char *user; };");\ndb.types.applyAt("open_session", "void open_session(struct session *s, char *user)");\ndb.xrefs.toField("session", "flags")',
-    keywords: "xrefs_to_field, get_xrefs_to_field, struct member uses",
+      'db.types.parseDeclarations("struct account { int id; short flags; };");\ndb.types.applyAt("deposit", "int deposit(struct account *account, int amount)");\ndb.xrefs.toField("account", "flags")',
+    keywords: "xrefs_to_field, get_xrefs_to_field, struct member uses, get_member_xrefs_to",
     parameters: { type: z.string(), member: z.string() },
     returns: xrefList,
   },

@@ -19,7 +19,19 @@ declarations, and \`idacode reference QUERY\` searches this page and the recipes
 - Lists are whole, in address order. What is unknown is \`null\`, and \`null\` in a setter deletes.
 - A \`getAt\` gives \`null\` where there is no such thing. Other calls throw on an unmapped address,
   except that xrefs may lead to one.
-- A RegExp filter that spends 100 ms on one text is stopped with a \`timeout\` error.
+- A RegExp filter that backtracks for 2 s is stopped with a \`timeout\` error.
+
+A call past one of these limits is a \`too_large\` error.
+
+| One call | At most |
+| --- | --- |
+| Reads | 64 MB, or 4,000,000 values |
+| Patches or disassembles | 16 MB |
+| Gives | 1,000,000 instructions or matches, or 1,000 paths |
+| Searches for | 65,536 bytes |
+| Undefines | 100,000 items |
+| Parses | 4 MB of C |
+| Stores | 65,536 characters in a comment or a bookmark |
 `;
 
 function section({ name, signature, doc, example, effect }: CatalogueEntry): string {
