@@ -1,11 +1,11 @@
 import { text } from "node:stream/consumers";
 import {
-  bundleScript,
   type CellResult,
   DatabaseHandle,
   failedCell,
   formatError,
   formatNotices,
+  readScriptCells,
   summarizeEdits,
   toErrorData,
   toJsonReply,
@@ -25,7 +25,7 @@ const flags = {
 async function readCells(code: string | undefined, script: string): Promise<string[]> {
   if (code !== undefined) return [code];
   if (script === "-") return [await text(Deno.stdin.readable)];
-  return [await bundleScript(script)];
+  return await readScriptCells(script);
 }
 
 function print(result: CellResult): void {
@@ -53,7 +53,7 @@ async function* runCells(
       if (interrupted.signal.aborted) Deno.exit(130);
       interrupted.abort();
     });
-    for (const code of cells) {
+    for (const [index, code] of cells.entries()) {
       const bar = new ProgressBar(values.verbose);
       const started = performance.now();
       const result = await handle.execute(code, {
@@ -67,6 +67,9 @@ async function* runCells(
       }).finally(() => bar[Symbol.dispose]());
       const seconds = ((performance.now() - started) / 1000).toFixed(2);
       if (values.verbose) console.error(`${seconds} s on ${handle.engine}`);
+      if (!result.ok && cells.length > 1) {
+        result.notices.push(`Stopped at code cell ${index + 1} of ${cells.length}.`);
+      }
       yield result;
       if (!result.ok) return;
     }
@@ -95,7 +98,7 @@ export default command({
     }
     const last = results.at(-1);
     if (values.json && last) {
-      const output = results.map((result) => result.output).join("");
+      const output = results.flatMap((result) => result.output || []).join("\n");
       const edits = results.flatMap((result) => result.edits);
       const notices = results.flatMap((result) => result.notices);
       console.log(toJsonText(toJsonReply({ ...last, output, edits, notices })));

@@ -156,6 +156,7 @@ export class DatabaseHandle implements AsyncDisposable {
         signal: deadline.signal,
         maxOutput: options.maxOutput ?? this.#options.maxOutput ?? DEFAULT_MAX_OUTPUT,
         json: options.json ?? true,
+        typed: options.typed,
         color: options.color ?? false,
         call: (call, rows, signal) => calls.call(call, signal, rows),
       });
@@ -296,6 +297,7 @@ export class DatabaseHandle implements AsyncDisposable {
     return {
       ok: !error,
       ...(error ? { error, text: "" } : { value: ran.value, text: ran.text ?? "" }),
+      ...(!error && ran.typed !== undefined && { typed: ran.typed }),
       output: ran.output ?? "",
       edits: end.edits ?? [],
       cell: end.committed ?? null,

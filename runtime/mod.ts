@@ -59,3 +59,14 @@ export {
 export { type CellResult, failedCell, toJsonReply } from "./result.ts";
 export { findStoredDatabases } from "./storage.ts";
 export { traceFiles, TraceReader, type TraceRecord } from "./trace.ts";
+export {
+  newNotebookCell,
+  type Notebook,
+  type NotebookCell,
+  type NotebookOutput,
+  notebookOutputs,
+  readNotebook,
+  readScriptCells,
+  writeNotebook,
+} from "./notebook_file.ts";
+export type { Completions, Diagnostic, Hover, TypedValue } from "../sandbox/mod.ts";

@@ -67,6 +67,8 @@ export interface ExecuteOptions extends CallOptions {
   maxOutput?: number;
   /** `false` leaves `value` out of the result, which saves copying a large one. */
   json?: boolean;
+  /** Adds `typed` to the result. */
+  typed?: boolean;
   /** Colours `text` for a terminal. */
   color?: boolean;
 }

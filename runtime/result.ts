@@ -1,4 +1,5 @@
 import type { ErrorData } from "../api-types/mod.ts";
+import type { TypedValue } from "../sandbox/mod.ts";
 import type { Edit } from "../workers/mod.ts";
 
 /** What a cell did. A cell that fails is a result too, never an exception. */
@@ -6,6 +7,8 @@ export interface CellResult {
   ok: boolean;
   /** As JSON data: a `bigint` is "0x…", bytes are hex digits, a Map an object, a Set an array. */
   value?: unknown;
+  /** If asked for: the value with bigints, bytes and strings told apart, for a page to draw. */
+  typed?: TypedValue;
   /** The value as it prints, within the output budget. */
   text: string;
   /** What the cell wrote to the console. */
