@@ -2,3 +2,5 @@ export { buildFixture, type Fixture, type FixtureOptions, fixtureSource } from "
 export type { Target } from "./compile.ts";
 export { loggedNames, xorSecrets } from "./known_answers.ts";
 export { type FixtureSymbol, readSymbols } from "./symbols.ts";
+export { formatReport, type Report, type Result } from "./report.ts";
+export { type ConformanceOptions, runConformance } from "./run_conformance.ts";

@@ -21,13 +21,15 @@ export type {
   StoredDatabase,
 } from "../workers/mod.ts";
 export {
+  cacheDirectory,
   homeDirectory,
   privateDirectory,
+  pythonEnvironment,
   removeStoredDatabase,
   VERSION,
   within,
 } from "../workers/mod.ts";
-export { diffPseudocode } from "./diff/mod.ts";
+export { diffDatabases, diffPseudocode, type Listing } from "./diff/mod.ts";
 export {
   type DatabaseInstance,
   discoverDatabases,

@@ -1,0 +1,203 @@
+// The whole of a stripped program against objdump, .eh_frame and its symbol table.
+import assert from "node:assert/strict";
+import { type Line, type Range, readUnwindRanges } from "./binutils.ts";
+import { assertNone, type Case, hex, isWithin, present, Skip, type Trial } from "./case.ts";
+import { ELF, EVERY, GENERAL, SYSTEM } from "./subjects.ts";
+
+/** The C library's start-up routines have no unwind information. */
+const MOST_UNLISTED = 8;
+
+async function unwindRanges({ truth, path }: Trial): Promise<Range[]> {
+  const text = await truth.section(".text");
+  return (await readUnwindRanges(path)).filter(({ start }) => isWithin(start, text));
+}
+
+function functionRanges(trial: Trial): Promise<Range[]> {
+  return trial.truth.symbols.length > 0 ? trial.truth.functions() : unwindRanges(trial);
+}
+
+async function compareStarts({ db, truth }: Trial, ranges: Range[]): Promise<string> {
+  const functions = await db.functions.getAll();
+  const chunks = new Set(functions.flatMap(({ chunks }) => chunks.map(({ start }) => start)));
+  const starts = new Set(ranges.map(({ start }) => start));
+  const padding = new Set((await truth.listing()).flatMap((at) => at.padding ? at.address : []));
+  const missed = [...starts.difference(chunks)];
+  const others = functions.map(({ address }) => address).filter((start) => !starts.has(start));
+  assertNone("starts are no function or chunk", missed, Math.floor(0.02 * starts.size));
+  assertNone("functions start inside another", others.filter((at) => isWithin(at, ...ranges)));
+  assertNone("functions start on padding", others.filter((at) => padding.has(at)));
+  assertNone("functions lie outside every range", others, MOST_UNLISTED);
+  return `${starts.size - missed.length} of ${starts.size} starts, ${others.length} outside`;
+}
+
+const ARGUMENT_REGISTERS = [/^[er]di$/, /^[er]si$/, /^[er]dx$/, /^[er]cx$/, /^r8d?$/, /^r9d?$/];
+/** They change no register but the one that they name first. */
+const PLAIN = /^(mov[sz]?x?d?|movabs|lea|xor|add|sub|and|or|cmp|test|push)$/;
+
+/** The constants that the few straight lines before a System V call put in its registers. */
+function constantsBefore(listing: Line[], index: number, joins: Set<bigint | null>) {
+  const values = new Map<number, bigint | null>();
+  for (let at = index; !joins.has(listing[at].address); at--) {
+    const { mnemonic, operands, data } = listing[at - 1];
+    const [first, second] = operands.split(",");
+    if (!PLAIN.test(mnemonic) || /^([cd][lhx]|[ds]il?|r[89][bw])$/.test(first)) break;
+    const argument = ARGUMENT_REGISTERS.findIndex((pattern) => pattern.test(first));
+    if (argument < 0 || values.has(argument)) continue;
+    if (mnemonic === "lea") values.set(argument, data);
+    else if (mnemonic === "xor" && first === second) values.set(argument, 0n);
+    else values.set(argument, /^mov.*,0x\w+$/.test(mnemonic + operands) ? BigInt(second) : null);
+  }
+  return values;
+}
+
+async function plainArguments({ db, truth }: Trial, wanted: (line: Line) => boolean) {
+  if (truth.processor !== "x86-64") throw new Skip("reads x86-64 listings only");
+  const listing = await truth.listing();
+  const cases = (await db.instructions.getSwitches()).flatMap((table) => table.cases);
+  const joins = new Set([...listing, ...cases].map(({ target }) => target));
+  return listing.flatMap((line, index) =>
+    line.flow === "call" && line.target !== null && wanted(line)
+      ? { site: line.address, target: line.target, values: constantsBefore(listing, index, joins) }
+      : []
+  );
+}
+
+export const accuracy: Case[] = [
+  {
+    name: "functions start where .eh_frame says",
+    on: ELF.filter((name) => name !== "no unwind tables"),
+    run: async (trial) => compareStarts(trial, await unwindRanges(trial)),
+  },
+  {
+    name: "functions start where the symbol table says",
+    on: GENERAL,
+    run: async (trial) => compareStarts(trial, await trial.truth.functions()),
+  },
+  {
+    name: "objdump's direct calls are xrefs that name their function, and none is invented",
+    on: EVERY,
+    async run(trial) {
+      const { db, truth } = trial;
+      const calls = (await truth.listing()).filter(({ flow }) => flow === "call");
+      const xrefs = [];
+      for (const section of await truth.sections()) {
+        if (section.code) xrefs.push(...await db.xrefs.fromEa(section, { kind: "call" }));
+      }
+      const slots = new Map((await db.imports.getAll()).map((row) => [row.thunk, row.address]));
+      const targets = new Map(calls.map(({ address, target }) => [address, target]));
+      const invented = xrefs.filter(({ from, to }) => {
+        const target = targets.get(from);
+        return target === undefined ||
+          (target !== null && ![target, slots.get(target)].includes(to));
+      });
+      assertNone("calls are invented", invented.map(({ from }) => from));
+
+      const ranges = await functionRanges(trial);
+      const functions = new Map((await db.functions.getAll()).map((row) => [row.address, row]));
+      const named = new Set(xrefs.flatMap(({ from, function: owner }) => {
+        const chunks = (owner && functions.get(owner.address)?.chunks) ?? [];
+        const start = ranges.find((range) => isWithin(from, range))?.start ?? from;
+        return isWithin(from, ...chunks) && isWithin(start, ...chunks) ? from : [];
+      }));
+      const direct = calls.filter(({ target }) => target !== null).map(({ address }) => address);
+      const missed = direct.filter((address) => !named.has(address));
+      assertNone("calls lack an xref or their function", missed, Math.floor(0.01 * direct.length));
+      return `${direct.length - missed.length} of ${direct.length} calls`;
+    },
+  },
+  {
+    name: "callCount is objdump's calls plus jumps from other functions",
+    on: EVERY,
+    async run({ db, truth }) {
+      const arrivals = Map.groupBy(await truth.listing(), ({ target }) => target);
+      const functions = await db.functions.getAll();
+      const faults = functions.flatMap(({ address, chunks, callCount }) => {
+        const expected = (arrivals.get(address) ?? [])
+          .filter((line) => line.flow === "call" || !isWithin(line.address, ...chunks)).length;
+        return callCount === expected ? [] : `${hex(address)} has ${callCount}, not ${expected}`;
+      });
+      assertNone("counts are wrong", faults);
+      return `${functions.length} functions`;
+    },
+  },
+  {
+    name: "every jump table in objdump's listing is a switch",
+    on: SYSTEM,
+    async run({ db, truth }) {
+      if (truth.processor !== "x86-64") throw new Skip("reads x86-64 listings only");
+      const listing = await truth.listing();
+      const jumps = listing.filter(({ mnemonic, operands }, index) =>
+        mnemonic === "jmp" &&
+        listing.slice(Math.max(0, index - 4), index).some((line) =>
+          line.mnemonic === "movsxd" && line.operands.startsWith(`${operands},DWORD PTR`)
+        )
+      ).map(({ address }) => address);
+      const found = new Set((await db.instructions.getSwitches()).map(({ address }) => address));
+      assert(jumps.length > 0, "objdump shows no jump table.");
+      assertNone("jump tables are unresolved", jumps.filter((address) => !found.has(address)));
+      return `${jumps.length} tables`;
+    },
+  },
+  {
+    name: "gzip's main shows its options as cases",
+    on: ["gzip"],
+    async run({ db, truth }) {
+      const [site] = await truth.sites("getopt_long");
+      const text = await db.pseudocode.decompile(present(site, "call of getopt_long"));
+      const labels = [...text.matchAll(/\bcase ('.'|0x[\da-f]+|\d+)u?:/gi)]
+        .map(([, label]) => label[0] === "'" ? label[1] : String.fromCharCode(Number(label)));
+      // The options that gzip's manual lists, less those that share their code with another.
+      const missing = [..."cdfklnNqrStv"].filter((option) => !labels.includes(option));
+      assertNone("options are no case", missing);
+      return `${labels.length} cases`;
+    },
+  },
+  {
+    name: "findCalls gives every constant that objdump shows before a call",
+    on: SYSTEM,
+    async run(trial) {
+      const sites = await plainArguments(trial, () => true);
+      const faults = [];
+      let constants = 0;
+      for (const [target, group] of Map.groupBy(sites, ({ target }) => target)) {
+        const calls = await trial.db.functions.findCalls(target);
+        for (const { site, values } of group) {
+          const args = calls.find(({ address }) => address === site)?.args;
+          if (!args) faults.push(`${hex(site)} is missing`);
+          for (const [index, value] of values) {
+            if (value === null) continue;
+            constants++;
+            if (args?.[index].value !== value) faults.push(`${hex(site)} argument ${index}`);
+          }
+        }
+      }
+      assertNone("sites or constants differ", faults);
+      return `${constants} constants at ${sites.length} sites`;
+    },
+  },
+  {
+    name: "findCalls names each variable that ls asks getenv for",
+    on: ["ls"],
+    async run(trial) {
+      const sites = await plainArguments(trial, ({ label }) => label === "getenv");
+      const calls = await trial.db.functions.findCalls("getenv");
+      assert.deepEqual(calls.map(({ address }) => address), await trial.truth.sites("getenv"));
+      const names = [];
+      for (const { site, values } of sites) {
+        const offset = await trial.truth.fileOffset(values.get(0) ?? -1n);
+        if (offset === null) continue;
+        const name = trial.truth.bytes.toString(
+          "utf8",
+          offset,
+          trial.truth.bytes.indexOf(0, offset),
+        );
+        const call = calls.find(({ address }) => address === site);
+        assert.equal(call?.args[0].string, name);
+        assert(call.caller, `${hex(site)} has no caller.`);
+        names.push(name);
+      }
+      assert(names.includes("LS_COLORS"));
+      return `${names.length} of ${calls.length} sites`;
+    },
+  },
+];

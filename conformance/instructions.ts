@@ -1,0 +1,115 @@
+import assert from "node:assert/strict";
+import { assertNone, assertRefused, type Case, isWithin, present } from "./case.ts";
+import { EDITED, EVERY, GENERAL, TARGETS } from "./subjects.ts";
+
+export const instructions: Case[] = [
+  {
+    name: "instructions.getAll has objdump's boundaries, targets and rip-relative addresses",
+    on: EVERY,
+    async run({ db, truth }) {
+      const text = await truth.section(".text");
+      const rows = new Map((await db.instructions.getAll(text)).map((row) => [row.address, row]));
+      const listing = (await truth.listing()).filter(({ address }) => isWithin(address, text));
+      const sizes = new Map(listing.map(({ address, size }) => [address, size]));
+      const odd = [...rows.values()].filter(({ address, size }) => sizes.get(address) !== size);
+      assertNone("instructions are not objdump's", odd.map(({ address }) => address));
+      const code = listing.filter(({ padding }) => !padding);
+      const missed = code.filter(({ address }) => !rows.has(address)).map(({ address }) => address);
+      assertNone("instructions are missing", missed, Math.floor(0.01 * code.length));
+      const wrong = code.filter(({ address, target, data }) =>
+        (target ?? data) !== null &&
+        rows.get(address)?.operands.every(({ value }) => value !== (target ?? data))
+      );
+      assertNone("operands lack their address", wrong.map(({ address }) => address));
+      return `${code.length - missed.length} of ${code.length} instructions`;
+    },
+  },
+  {
+    name: "instructions.getAll filters by scope, mnemonic and operand",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const calls = (await truth.body("greet")).filter(({ flow }) => flow === "call");
+      const word = calls[0].mnemonic;
+      for (const mnemonic of [word, [word, "hlt"], new RegExp(`^${word}$`)]) {
+        const rows = await db.instructions.getAll(at("greet"), { mnemonic });
+        assert.deepEqual(rows.map(({ address }) => address), calls.map(({ address }) => address));
+      }
+      const [row, ...others] = await db.instructions.getAll({ operand: 0x1337 });
+      assert((await truth.body("check_licence")).some(({ address }) => address === row.address));
+      assert.deepEqual([row.operands.map(({ kind }) => kind), others], [
+        ["register", "immediate"],
+        [],
+      ]);
+    },
+  },
+  {
+    name: "instructions.getDisassembly shows names and strings",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const text = await db.instructions.getDisassembly(at("check_licence"));
+      assert.match(text, /puts/);
+      assert.match(text, /licence refused/);
+      assert.match(text, new RegExp(`sub_${at("log_error").toString(16)}`, "i"));
+      for (const { address } of await truth.body("check_licence")) {
+        assert.match(text, new RegExp(address.toString(16), "i"));
+      }
+    },
+  },
+  {
+    name: "instructions.getSwitches sends each value to the source's case",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const [table, ...others] = await db.instructions.getSwitches(at("dispatch"));
+      const body = await truth.body("dispatch");
+      const jump = body.find(({ flow, target }) => flow === "jump" && target === null);
+      assert.deepEqual([table?.address, table?.function?.address], [jump?.address, at("dispatch")]);
+      assert.deepEqual(others, []);
+      const callAfter = (start: bigint | null) =>
+        body.find(({ address, flow }) => start !== null && address >= start && flow)?.label ?? "";
+      const cases = table.cases.map(({ values, target }) =>
+        `${values} ${callAfter(target)}`.trim()
+      );
+      assert.deepEqual(cases.sort(), [
+        ...["10 on_open", "11 on_close", "12,13 on_read", "14 on_write", "16 on_seek"],
+        ...["17 on_flush", "18", "19", "20", "21"],
+      ]);
+      assert.equal(callAfter(table.default), "log_error");
+      assert.deepEqual(await db.instructions.getSwitches(at("check_licence")), []);
+    },
+  },
+  {
+    name: "instructions.assemble gives the file's bytes for objdump's text",
+    on: TARGETS,
+    async run({ db, truth, at }) {
+      const body = await truth.body("handle_request");
+      const call = present(body.find(({ label }) => label === "run_shell"), "call");
+      const last = present(body.find(({ flow }) => flow === "return"), "return");
+      const target = `0x${at("run_shell").toString(16)}`;
+      for (const [line, text] of [[call, `${call.mnemonic} ${target}`], [last, "ret"]] as const) {
+        assert.deepEqual(
+          await db.instructions.assemble(line.address, text),
+          await truth.bytesAt(line.address, line.size),
+        );
+      }
+      await assertRefused(db.instructions.assemble(call.address, "frob 1"), "invalid_argument");
+    },
+  },
+  {
+    name: "instructions.setOperand shows a constant in a radix or as an enum's member",
+    on: EDITED,
+    async run({ db, at }) {
+      const [{ address, operands }] = await db.instructions.getAll(at("checksum_text"), {
+        operand: 0x1505,
+      });
+      const index = operands.findIndex(({ value }) => value === 0x1505n);
+      const shown = () => db.instructions.getDisassembly(at("checksum_text"));
+      await db.instructions.setOperand(address, index, { radix: 10 });
+      assert.match(await shown(), /\b5381\b/);
+      await db.types.parseDeclarations("enum seed { SEED_NONE, SEED_DJB = 0x1505 };");
+      await db.instructions.setOperand(address, index, { enum: "seed" });
+      assert.match(await shown(), /SEED_DJB/);
+      await db.instructions.setOperand(address, index, null);
+      assert.doesNotMatch(await shown(), /SEED_DJB/);
+    },
+  },
+];

@@ -1,0 +1,92 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { DatabaseHandle, IdacodeError } from "../runtime/mod.ts";
+import { buildFixture } from "./build_fixture.ts";
+import { Skip, type Trial } from "./case.ts";
+import { type Subject, type SubjectName, SUBJECTS } from "./subjects.ts";
+import { Truth } from "./truth.ts";
+
+export interface TrialOptions {
+  engine?: "ida" | "angr";
+  idaDir?: string;
+  home?: string;
+  /** For the subjects that are not edited, whose analysis others may share. */
+  keepAlive?: number;
+  /** The file of the subject `file`. */
+  file?: string;
+  /** Where copies and exports go. */
+  folder: string;
+}
+
+async function prepare(name: SubjectName, { file, folder, engine }: TrialOptions): Promise<Truth> {
+  if (name === "file") return new Truth(file ?? "");
+  const subject: Subject = SUBJECTS[name];
+  if ("system" in subject && (Deno.build.os !== "linux" || !existsSync(subject.system))) {
+    throw new Skip(`needs Linux's ${subject.system}`);
+  }
+  const fixture = "source" in subject ? await buildFixture(subject.source, subject.options) : null;
+  const path = "system" in subject ? subject.system : fixture?.path ?? "";
+  if (engine === "angr" && !isEdited(name)) return new Truth(path, fixture);
+
+  // IDA keeps its database beside the file, and a run must not meet an earlier run's.
+  const copy = join(folder, name, basename(path));
+  if (!existsSync(copy)) {
+    await Deno.mkdir(dirname(copy));
+    await Deno.copyFile(path, copy);
+    // angr names a database by its file's hash, so a few more bytes make one that has no edits yet.
+    if (isEdited(name)) await Deno.writeTextFile(copy, crypto.randomUUID(), { append: true });
+  }
+  return new Truth(copy, fixture);
+}
+
+function isEdited(name: SubjectName): boolean {
+  return name !== "file" && "edited" in SUBJECTS[name];
+}
+
+/** Opens a subject and waits for its analysis. Only a copy of our own may be edited. */
+export async function openTrial(
+  subject: SubjectName,
+  options: TrialOptions,
+): Promise<Trial & AsyncDisposable> {
+  const { engine, idaDir, home, folder } = options;
+  const truth = await prepare(subject, options);
+  const edited = isEdited(subject);
+  await using opened = new AsyncDisposableStack();
+  const handle = opened.use(
+    await DatabaseHandle.open(truth.path, {
+      engine,
+      idaDir,
+      home,
+      // Outside the roots, IDA's database goes in the home and not beside the user's file.
+      roots: edited || subject === "file" ? [folder] : undefined,
+      keepAlive: edited ? 0 : options.keepAlive,
+      agent: "conformance",
+      allowWrite: edited,
+      allowPatch: edited,
+      allowExport: edited,
+      allowScript: edited,
+    }),
+  );
+  await handle.waitAnalysis();
+  const kept = opened.move();
+  return {
+    subject,
+    db: handle.db,
+    handle,
+    path: truth.path,
+    truth,
+    folder,
+    at: (name) => truth.at(name),
+    async cell(code) {
+      const { value, error } = await handle.execute(code, { json: true });
+      if (error) throw new IdacodeError(error.code, error.message);
+      return value;
+    },
+    locate: (name) => prepare(name, options),
+    async open(name) {
+      const truth = await prepare(name, options);
+      return { truth, db: await handle.ida.open(truth.path) };
+    },
+    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+  };
+}

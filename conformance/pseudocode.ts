@@ -1,0 +1,150 @@
+import assert from "node:assert/strict";
+import type { CtreeNode } from "../runtime/mod.ts";
+import { assertRefused, type Case, present, type Trial } from "./case.ts";
+import { GENERAL, TARGETS } from "./subjects.ts";
+
+const STRUCTS = ["structs -O0", "structs -O2"] as const;
+
+function descendants(node: CtreeNode): CtreeNode[] {
+  return [node, ...node.children.flatMap(descendants)];
+}
+
+/** Each as "kind offset size", and each at an instruction of the function. */
+async function assertAccesses({ db, truth, at }: Trial, name: string, expected: string[]) {
+  const accesses = await db.pseudocode.getFieldAccesses(at(name), 0);
+  const found = new Set(accesses.map(({ kind, offset, size }) => `${kind} ${offset} ${size}`));
+  assert.deepEqual([...found].sort(), expected.sort());
+  const body = (await truth.body(name)).map(({ address }) => address);
+  assert(accesses.every(({ address }) => body.includes(address)));
+}
+
+export const pseudocode: Case[] = [
+  {
+    name: "pseudocode.decompile shows the source's calls, strings and constants",
+    on: GENERAL,
+    async run({ db, at }) {
+      const text = await db.pseudocode.decompile(at("check_licence"));
+      const logError = `sub_${at("log_error").toString(16).toUpperCase()}`;
+      assert.match(text, /puts\("licence accepted"\)/);
+      assert.match(
+        text,
+        new RegExp(`${logError}\\((\\(.*\\))?"licence refused", (13|0x[dD])\\w*\\)`),
+      );
+      assert.match(text, /4919|0x1337/);
+      assert.match(await db.pseudocode.decompile(at("open_account")), /malloc\((72|0x48)\w*\)/);
+      assert.match(await db.pseudocode.decompile(at("log_error")), /printf\("error.*", .+, .+\)/);
+      await assertRefused(db.pseudocode.decompile(at("counter")), "not_found");
+    },
+  },
+  {
+    name: "pseudocode.decompile shows a jump table as the source's cases",
+    on: GENERAL,
+    async run({ db, at }) {
+      const text = await db.pseudocode.decompile(at("dispatch"));
+      const labels = [...text.matchAll(/case (0x[\da-f]+|\d+)/gi)].map(([, label]) =>
+        Number(label)
+      );
+      // 15 is a hole in the table, which may show as a label of the default.
+      assert.deepEqual(
+        labels.filter((label) => label !== 15).sort(),
+        [10, 11, 12, 13, 14, 16, 17, 18, 19, 20, 21],
+      );
+    },
+  },
+  {
+    name: "pseudocode.decompile cuts to lines, or to those around an address",
+    on: ["x86-64"],
+    async run({ db, truth, at }) {
+      const linesOf = (text: string) => text.trimEnd().split("\n");
+      const whole = linesOf(await db.pseudocode.decompile(at("dispatch")));
+      const part = await db.pseudocode.decompile(at("dispatch"), { lines: [2, 4] });
+      assert(part.includes(whole.slice(1, 4).join("\n").trimEnd()) && !part.includes("unknown"));
+      const [site] = await truth.sites("log_error", "dispatch");
+      const near = await db.pseudocode.decompile(site, { around: 1, addresses: true });
+      assert.match(near, /unknown operation/);
+      assert.match(near, /^(0x)?[\da-f]{4,}\b/im);
+      assert(linesOf(near).length < whole.length / 2);
+    },
+  },
+  {
+    name: "pseudocode.decompileAll gives every function the text that decompile gives",
+    on: TARGETS,
+    async run({ db, at }) {
+      const all = await db.pseudocode.decompileAll();
+      assert.deepEqual(
+        all.map((row) => row.function.address),
+        (await db.functions.getAll()).map(({ address }) => address),
+      );
+      assert.deepEqual(all.filter(({ text, error }) => !text || error), []);
+      const some = await db.pseudocode.decompileAll({ functions: [at("greet")] });
+      assert.deepEqual(some.map(({ text }) => text), [await db.pseudocode.decompile(at("greet"))]);
+    },
+  },
+  {
+    name: "pseudocode.search finds the source's lines in the whole program",
+    on: TARGETS,
+    async run({ db, truth, at }) {
+      const rows = await db.pseudocode.search(/\bsystem\(/);
+      const owners = rows.map((row) => row.function);
+      assert.deepEqual(truth.namesOf(owners), ["legacy_backdoor", "run_shell"]);
+      for (const row of rows) {
+        const body = await truth.body(truth.nameOf(row.function));
+        assert(body.some(({ address }) => address === row.address));
+      }
+      const one = await db.pseudocode.search("LICENCE", { functions: [at("check_licence")] });
+      assert.equal(one.length, 2);
+    },
+  },
+  {
+    name: "pseudocode.getCtree holds the source's calls, conditions and loops",
+    on: TARGETS,
+    async run({ db, truth, at }) {
+      const nodes = descendants(await db.pseudocode.getCtree(at("check_licence")));
+      const call = present(
+        nodes.find(({ kind, children }) =>
+          kind === "call" && children[0].value === at("log_error")
+        ),
+        "call of log_error",
+      );
+      assert.deepEqual([call.address], await truth.sites("log_error", "check_licence"));
+      const [message, code] = call.children.slice(1).map((child) => descendants(child).at(-1));
+      assert.deepEqual([message?.kind, message?.text], ["string", "licence refused"]);
+      assert.deepEqual([code?.kind, code?.value], ["number", 13n]);
+      const { children: [condition] } = present(nodes.find(({ kind }) => kind === "if"), "if");
+      assert(descendants(condition).some(({ value }) => value === 0x1337n));
+      for (const [name, kind] of [["find_command", "loop"], ["dispatch", "switch"]]) {
+        const tree = await db.pseudocode.getCtree(at(name));
+        assert(descendants(tree).some((node) => node.kind === kind), `${name} has no ${kind}.`);
+      }
+    },
+  },
+  {
+    name: "pseudocode.getFieldAccesses recovers struct account",
+    on: TARGETS,
+    run: (trial) =>
+      assertAccesses(trial, "deposit", [
+        // The source tests one bit of the two-byte flags, and a compiler may read just that byte.
+        `read 4 ${trial.truth.processor === "aarch64" ? 2 : 1}`,
+        ...["read 0 4", "write 6 1", "read 8 8", "write 8 8", "read 16 8"],
+      ]),
+  },
+  {
+    name: "pseudocode.getFieldAccesses recovers fields of every size",
+    on: STRUCTS,
+    run: (trial) =>
+      assertAccesses(trial, "update_session", [
+        ...["read 0 4", "read 4 1", "read 6 2", "read 8 8", "write 8 8", "read 16 8", "write 24 4"],
+      ]),
+  },
+  {
+    name: "pseudocode.getFieldAccesses follows copies, and sees a field's address taken",
+    on: STRUCTS,
+    run: (trial) =>
+      assertAccesses(trial, "reset_session", ["offset 32 0", "write 56 2", "read 0 4"]),
+  },
+  {
+    name: "pseudocode.getFieldAccesses leaves out what a field points to",
+    on: STRUCTS,
+    run: (trial) => assertAccesses(trial, "next_port", ["read 48 8", "read 24 4"]),
+  },
+];

@@ -1,0 +1,58 @@
+import { escapeControls, VERSION } from "../runtime/mod.ts";
+
+export interface Result {
+  /** The file that the case ran on, such as "AArch64" or "gzip". */
+  subject: string;
+  name: string;
+  status: "passed" | "failed" | "skipped";
+  /** A measured figure, or why it failed or was skipped. */
+  detail: string;
+}
+
+export interface Report {
+  /** No case failed. */
+  ok: boolean;
+  engine: string;
+  engineVersion: string;
+  notes: string[];
+  results: Result[];
+}
+
+const DETAIL_LINES = 12;
+
+/** Markdown to paste into a bug: versions, counts, each failure's cause, and the figures. */
+export function formatReport({ engine, engineVersion, notes, results }: Report): string {
+  const having = (status: Result["status"]) => results.filter((row) => row.status === status);
+  const [passed, failed, skipped] = [having("passed"), having("failed"), having("skipped")];
+  const lines = [
+    `## Conformance: ${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped`,
+    "",
+    `- idacode ${VERSION}, Deno ${Deno.version.deno}, ${Deno.build.os} ${Deno.build.arch}`,
+    `- Engine: ${engine} ${engineVersion}`,
+    ...notes.map((note) => `- ${note}`),
+  ];
+  for (const [reason, rows] of Map.groupBy(skipped, ({ detail }) => detail)) {
+    lines.push(`- Skipped ${rows.length}: ${reason}`);
+  }
+
+  // One fault usually fails one case on every file, so the case is shown once.
+  for (const [name, rows] of Map.groupBy(failed, ({ name }) => name)) {
+    lines.push(
+      "",
+      `### Failed: ${name}`,
+      "",
+      `On ${rows.map((row) => row.subject).join(", ")}.`,
+      "",
+    );
+    // Indented, since text from a sample could close a fence.
+    const detail = rows[0].detail.trimEnd().split("\n").slice(0, DETAIL_LINES);
+    lines.push(...detail.map((line) => `    ${line.slice(0, 300)}`));
+  }
+
+  const figures = Map.groupBy(passed.filter(({ detail }) => detail), ({ name }) => name);
+  if (figures.size > 0) lines.push("", "### Measured", "");
+  for (const [name, rows] of figures) {
+    lines.push(`- ${name}`, ...rows.map(({ subject, detail }) => `  - ${subject}: ${detail}`));
+  }
+  return lines.map(escapeControls).join("\n");
+}

@@ -1,0 +1,48 @@
+import type { FixtureOptions } from "./build_fixture.ts";
+
+export type Subject =
+  /** With `edited`, every run takes a new copy. */
+  | { source: string; options?: FixtureOptions; edited?: true }
+  | { system: string };
+
+const general = (options: FixtureOptions = {}) => ({ source: "general.c", options });
+
+/** The files that cases run on. Fixtures are optimised and stripped. */
+export const SUBJECTS = {
+  "x86-64": general(),
+  "x86-64 not PIE": general({ pie: false }),
+  "AArch64": general({ target: "aarch64" }),
+  "PE": general({ target: "windows" }),
+  "no unwind tables": general({ flags: ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"] }),
+  "gzip": { system: "/bin/gzip" },
+  "ls": { system: "/bin/ls" },
+
+  "library": { source: "vault.c", options: { kind: "library" } },
+  "DLL": { source: "vault.c", options: { kind: "library", target: "windows" } },
+  "structs -O0": { source: "structs.c", options: { flags: ["-O0"] } },
+  "structs -O2": { source: "structs.c" },
+
+  "x86-64 edited": { ...general(), edited: true },
+  "AArch64 edited": { ...general({ target: "aarch64" }), edited: true },
+  "PE edited": { ...general({ target: "windows" }), edited: true },
+  "logging": { source: "logging.c", edited: true },
+  "xor": { source: "xor.c", edited: true },
+
+  "x86-64 inclusive": general({ flags: ["-DINCLUSIVE"] }),
+  "x86-64 grown": general({ flags: ["-DGROWN"] }),
+  "x86-64 replaced": general({ flags: ["-DREPLACED"] }),
+  "AArch64 grown": general({ target: "aarch64", flags: ["-DGROWN"] }),
+  "PE grown": general({ target: "windows", flags: ["-DGROWN"] }),
+} satisfies Record<string, Subject>;
+
+/** `file` is one that the user names, of which nothing is known. */
+export type SubjectName = keyof typeof SUBJECTS | "file";
+
+export const TARGETS = ["x86-64", "AArch64", "PE"] as const;
+export const GENERAL = [...TARGETS, "x86-64 not PIE", "no unwind tables"] as const;
+export const SYSTEM = ["gzip", "ls"] as const;
+export const EVERY = [...GENERAL, ...SYSTEM] as const;
+export const ELF = EVERY.filter((name) => name !== "PE");
+export const EDITED = ["x86-64 edited", "AArch64 edited", "PE edited"] as const;
+/** For edits that no processor or format bears on. */
+export const ONE_EDITED = ["x86-64 edited"] as const;

@@ -1,0 +1,56 @@
+import { accuracy } from "./accuracy.ts";
+import { annotations } from "./annotations.ts";
+import { bookmarks } from "./bookmarks.ts";
+import { bytes } from "./bytes.ts";
+import type { Case } from "./case.ts";
+import { comments } from "./comments.ts";
+import { consistency } from "./consistency.ts";
+import { database } from "./database.ts";
+import { entries } from "./entries.ts";
+import { functions } from "./functions.ts";
+import { heads } from "./heads.ts";
+import { history } from "./history.ts";
+import { ida } from "./ida.ts";
+import { imports } from "./imports.ts";
+import { instructions } from "./instructions.ts";
+import { names } from "./names.ts";
+import { pseudocode } from "./pseudocode.ts";
+import { segments } from "./segments.ts";
+import { strings } from "./strings.ts";
+import type { SubjectName } from "./subjects.ts";
+import { types } from "./types.ts";
+import { workflows } from "./workflows.ts";
+import { xrefs } from "./xrefs.ts";
+
+export const CASES: Case[] = [
+  database,
+  segments,
+  imports,
+  entries,
+  bytes,
+  strings,
+  heads,
+  names,
+  functions,
+  instructions,
+  xrefs,
+  accuracy,
+  consistency,
+  pseudocode,
+  comments,
+  bookmarks,
+  types,
+  annotations,
+  history,
+  ida,
+  workflows,
+].flat();
+
+/** The cases of each subject that has any, so that each file is opened once. */
+export function casesBySubject(): Map<SubjectName, Case[]> {
+  const groups = new Map<SubjectName, Case[]>();
+  for (const one of CASES) {
+    for (const subject of one.on) groups.set(subject, [...groups.get(subject) ?? [], one]);
+  }
+  return groups;
+}

@@ -1,0 +1,39 @@
+import assert from "node:assert/strict";
+import { catalogue } from "../runtime/mod.ts";
+import { needs } from "../tests/support/needs.ts";
+import { Skip } from "./case.ts";
+import { openTrial } from "./open_trial.ts";
+import { CASES, casesBySubject } from "./suite.ts";
+
+Deno.test("every method of the catalogue is called by a case", () => {
+  const code = CASES.map(({ run }) => run.toString()).join().replace(/\s/g, "");
+  const called = (name: string) => new RegExp(`\\b(db|handle|other)\\.${name}\\(`).test(code);
+  assert.deepEqual(catalogue().map(({ name }) => name).filter((name) => !called(name)), []);
+});
+
+const tools = needs("objdump", "readelf", "llvm-objdump", "/bin/gzip", "/bin/ls");
+// `deno test -A conformance/suite_test.ts --filter PE -- WORD` runs the cases that hold WORD.
+const [word = ""] = Deno.args;
+
+for (const [subject, all] of casesBySubject()) {
+  const cases = all.filter(({ name }) => name.includes(word));
+  if (subject === "file" || cases.length === 0) continue;
+  Deno.test(`angr conforms on ${subject}`, tools, async (test) => {
+    const folder = await Deno.makeTempDir();
+    try {
+      await using trial = await openTrial(subject, { engine: "angr", folder, keepAlive: 15 });
+      for (const one of cases) {
+        await test.step(one.name, async () => {
+          try {
+            await one.run(trial);
+          } catch (error) {
+            // Another processor's system files are no fault, but CI must skip nothing.
+            if (!(error instanceof Skip) || Deno.env.get("CI") === "true") throw error;
+          }
+        });
+      }
+    } finally {
+      await Deno.remove(folder, { recursive: true });
+    }
+  });
+}

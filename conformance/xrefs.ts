@@ -1,0 +1,98 @@
+import assert from "node:assert/strict";
+import { assertNone, type Case, present, Skip, UNMAPPED } from "./case.ts";
+import { EDITED, GENERAL, SYSTEM } from "./subjects.ts";
+
+export const xrefs: Case[] = [
+  {
+    name: "xrefs.toEa tells reads from writes",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const users = async (kind: "read" | "write") =>
+        truth.namesOf((await db.xrefs.toEa(at("counter"), { kind })).map((xref) => xref.function));
+      assert.deepEqual(await users("write"), ["write_counter"]);
+      assert.deepEqual(
+        await users("read"),
+        ["command_start", "command_stop", "dispatch", "read_counter"],
+      );
+      assert.deepEqual(await db.xrefs.toEa(UNMAPPED), []);
+    },
+  },
+  {
+    name: "xrefs.toEa gives an import's calls, a tail call as a jump, and pointers in data",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const brief = async (to: bigint | string) =>
+        (await db.xrefs.toEa(to)).filter(({ from }) => from >= code.start)
+          .map(({ from, kind }) => [from, kind]);
+      // Unwind tables point to functions too, and an engine may or may not count that.
+      const code = await truth.section(".text");
+      const sites = await truth.sites("getenv");
+      assert.deepEqual(await brief("getenv"), sites.map((site) => [site, "call"]));
+      const [tail] = await truth.sites("checksum");
+      assert.deepEqual((await brief(at("checksum")))[0], [tail, "jump"]);
+      const slot = at("commands") + 24n;
+      const pointers = await db.xrefs.toEa(at("command_stop"));
+      assert.deepEqual(pointers.find(({ from }) => from === slot), {
+        from: slot,
+        to: at("command_stop"),
+        function: null,
+        kind: "offset",
+      });
+      const name = await truth.stringAddress("stop-service");
+      assert.deepEqual((await db.xrefs.toEa(name)).map(({ from }) => from), [slot - 8n]);
+      const range = { start: at("first_account"), end: at("first_account") + 24n };
+      const users = (await db.xrefs.toEa(range)).map((xref) => xref.function);
+      assert.deepEqual(truth.namesOf(users), ["main"]);
+    },
+  },
+  {
+    name: "xrefs.fromEa reads one item, or a whole function, and no fall-through",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const [site] = await truth.sites("log_error", "check_licence");
+      const one = await db.xrefs.fromEa(site);
+      assert.deepEqual(one.map(({ to, kind }) => [to, kind]), [[at("log_error"), "call"]]);
+      const whole = await db.xrefs.fromEa(present(await db.functions.getAt(site), "function"));
+      const text = await truth.stringAddress("licence refused");
+      assert(whole.some(({ to, kind }) => to === text && kind === "offset"));
+      assert.deepEqual(
+        whole.filter(({ kind }) => kind === "jump").map(({ from, to }) => [from, to]),
+        (await truth.body("check_licence"))
+          .filter(({ flow }) => flow === "branch" || flow === "jump")
+          .map(({ address, target }) => [address, target]),
+      );
+      assert.deepEqual(
+        await db.xrefs.fromEa(present(await db.functions.getAt(at("triple")), "")),
+        [],
+      );
+    },
+  },
+  {
+    name: "xrefs.fromEa has every rip-relative operand that objdump shows",
+    on: SYSTEM,
+    async run({ db, truth }) {
+      if (truth.processor !== "x86-64") throw new Skip("reads x86-64 listings only");
+      const text = await truth.section(".text");
+      const found = new Set((await db.xrefs.fromEa(text)).map(({ from, to }) => `${from} ${to}`));
+      const lines = (await truth.listing())
+        .filter(({ address, data }) => data !== null && address >= text.start);
+      const missed = lines.filter(({ address, data }) => !found.has(`${address} ${data}`));
+      assertNone("operands have no xref", missed.map(({ address }) => address), lines.length / 100);
+      return `${lines.length - missed.length} of ${lines.length} operands`;
+    },
+  },
+  {
+    name: "xrefs.toField finds the uses of a member",
+    on: EDITED,
+    async run({ db, truth, at }) {
+      await db.types.parseDeclarations(
+        "struct ledger { int id; short flags; char level; long long balance; char *owner; };",
+      );
+      await db.types.applyAt(at("deposit"), "int deposit(struct ledger *ledger, int amount)");
+      const uses = await db.xrefs.toField("ledger", "level");
+      assert.deepEqual(uses.map(({ kind, to }) => [kind, to]), [["write", 6n]]);
+      assert.deepEqual(truth.namesOf(uses.map((xref) => xref.function)), ["deposit"]);
+      await db.types.applyAt(at("deposit"), null);
+    },
+  },
+];

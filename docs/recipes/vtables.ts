@@ -1,0 +1,27 @@
+// C++ vtables and their methods. With GCC's and Clang's RTTI, a class's name leads to its typeinfo,
+// and that to each vtable: [offset to top, typeinfo, method, method, …]. Works when stripped.
+// Asks: C++ vtables, virtual methods, virtual function table, vftable, RTTI, list classes
+const word = BigInt(db.metadata().bitness / 8);
+const pointersTo = (at: bigint) => db.xrefs.toEa(at).filter((x) => !x.function).map((x) => x.from);
+
+function methodsFrom(slot: bigint): string[] {
+  const methods = [];
+  for (;; slot += word) {
+    const [xref] = db.xrefs.fromEa(slot);
+    const name = xref && (db.functions.getAt(xref.to)?.name ?? db.names.getAt(xref.to));
+    const isCode = xref && (db.functions.getAt(xref.to) || name === "__cxa_pure_virtual");
+    if (!isCode) return methods;
+    methods.push(name);
+  }
+}
+
+return db.strings.getAll({ match: /^(N|St)?\d+[A-Z_]\w*$/i, minLength: 2 }).flatMap((name) =>
+  pointersTo(name.address)
+    .flatMap((field) => pointersTo(field - word))
+    .map((slot) => ({
+      class: db.names.demangleName(`_ZTS${name.text}`)?.replace(/^typeinfo name for ?/, ""),
+      vtable: slot + word,
+      methods: methodsFrom(slot + word),
+    }))
+    .filter(({ methods }) => methods.length > 0)
+);
