@@ -22,7 +22,7 @@ import { types } from "./types.ts";
 import { workflows } from "./workflows.ts";
 import { xrefs } from "./xrefs.ts";
 
-export const CASES: Case[] = [
+const CASES: Case[] = [
   database,
   segments,
   imports,

@@ -3,11 +3,14 @@ import { catalogue } from "../runtime/mod.ts";
 import { needs } from "../tests/support/needs.ts";
 import { Skip } from "./case.ts";
 import { openTrial } from "./open_trial.ts";
-import { CASES, casesBySubject } from "./suite.ts";
+import { casesBySubject } from "./suite.ts";
 
 Deno.test("every method of the catalogue is called by a case", () => {
-  const code = CASES.map(({ run }) => run.toString()).join().replace(/\s/g, "");
-  const called = (name: string) => new RegExp(`\\b(db|handle|other)\\.${name}\\(`).test(code);
+  const read = (file) => Deno.readTextFileSync(new URL(file, import.meta.url));
+  // Not consistency.ts, which only compares an engine with itself.
+  const files = read("suite.ts").match(/\.\/(?!consistency)\w+\.ts/g);
+  const code = files.map(read).join().replace(/\s/g, "");
+  const called = (name) => new RegExp(`await(db|handle|other)\\.${name}\\(`).test(code);
   assert.deepEqual(catalogue().map(({ name }) => name).filter((name) => !called(name)), []);
 });
 

@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { needs } from "../tests/support/needs.ts";
+import { buildFixture, formatReport, runConformance } from "./mod.ts";
+import { openTrial } from "./open_trial.ts";
+import { runCase } from "./run_conformance.ts";
+import { casesBySubject } from "./suite.ts";
+
+Deno.test("a file is checked for consistency, and the report names the engine and the file", async () => {
+  const { path } = await buildFixture("general.c");
+  const seen = [];
+  const report = await runConformance({
+    engine: "angr",
+    file: path,
+    onResult: (r) => seen.push(r),
+  });
+  assert.deepEqual(report.results.filter(({ status }) => status !== "passed"), []);
+  assert.deepEqual([report.ok, report.results], [true, seen]);
+  const text = formatReport(report);
+  assert.match(text, /^## Conformance: [1-9]\d* passed, 0 failed, 0 skipped\n/);
+  assert.match(text, /Engine: angr \d.*\n- File: elf, x86-64, \d+ bytes, SHA-256 \w{64}\n/);
+  await assert.rejects(runConformance({ file: `${path}.absent` }), { code: "open_failed" });
+});
+
+Deno.test("a report shows a failure once, and a sample's text stays text", () => {
+  const failure = { name: "a case", status: "failed", detail: "```\n\x1b[2Jgone" };
+  const text = formatReport({
+    ...{ ok: false, engine: "ida", engineVersion: "9.5", notes: [] },
+    results: [{ ...failure, subject: "PE" }, { ...failure, subject: "ls" }],
+  });
+  assert.match(text, /### Failed: a case\n\nOn PE, ls\.\n\n {4}```\n {4}\S+gone$/);
+  assert(!text.includes("\x1b"));
+});
+
+Deno.test("the suite catches planted faults", needs("objdump", "readelf"), async () => {
+  const folder = await Deno.makeTempDir();
+  await using trial = await openTrial("x86-64", { engine: "angr", folder, keepAlive: 15 });
+  const inside = trial.at("dispatch") + 4n;
+  const faults = [
+    [".eh_frame says", "functions", "getAll", (rows) => rows.slice(0, -1)],
+    [
+      "symbol table says",
+      "functions",
+      "getAll",
+      (rows) => [...rows, { ...rows[0], address: inside }],
+    ],
+    ["none is invented", "xrefs", "fromEa", (rows) => rows.map((x) => ({ ...x, to: x.to + 1n }))],
+    ["none is invented", "xrefs", "fromEa", (rows) => rows.map((x) => ({ ...x, function: null }))],
+    ["callCount is", "functions", "getAll", (rows) => rows.map((f) => ({ ...f, callCount: 1 }))],
+    ["as the file has it", "bytes", "getBytesAt", (bytes) => bytes.with(0, bytes[0] ^ 1)],
+    ["both of its ends", "xrefs", "toEa", (rows) => rows.slice(1)],
+    ["resolves to its address", "names", "resolve", () => null],
+  ];
+  for (const [words, namespace, method, spoil] of faults) {
+    const one = casesBySubject().get("x86-64").find(({ name }) => name.includes(words));
+    const real = trial.db[namespace];
+    const faulty = { ...real, [method]: async (...args) => spoil(await real[method](...args)) };
+    const { status, detail } = await runCase(one, {
+      ...trial,
+      db: { ...trial.db, [namespace]: faulty },
+    });
+    assert.equal(status, "failed", words);
+    assert.match(detail, /^\d+ .*: 0x/, words);
+  }
+  await Deno.remove(folder);
+});
