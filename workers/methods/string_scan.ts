@@ -8,11 +8,11 @@ import {
   compareNumbers,
   merged,
   rangeAt,
+  sizeOf,
   type Span,
   spanAround,
   toHex,
   toSpan,
-  without,
 } from "./spans.ts";
 import { decodeText, type Encoding, readsAsWords, utf16Run, utf8Run } from "./text.ts";
 
@@ -22,6 +22,7 @@ export interface ScannedText extends Span {
   encoding: Encoding;
 }
 
+const NOT_TEXT = 0xff;
 const WINDOW = 1 << 17;
 const LARGEST_WINDOW = 1 << 24;
 /** Tables of numbers are full of shorter runs. */
@@ -39,14 +40,16 @@ export function scanStrings(
   return context.remember(`strings ${wide} ${least}`, "layout", async () => {
     const { loaded, segments } = await memoryMap(context);
     const tables = merged(segments.filter(({ name }) => TABLES.test(name)));
-    const code: Span[] = [];
+    const regions = loaded.map((span) => ({ ...span, code: new Uint8Array(sizeOf(span)) }));
     await forEachPaced(context, await ownFunctions(context), ({ chunks }) => {
-      for (const chunk of chunks) code.push(toSpan(chunk));
+      for (const { start, end } of chunks.map(toSpan)) {
+        const region = spanAround(regions, start);
+        region?.code.fill(NOT_TEXT, Number(start - region.start), Number(end - region.start));
+      }
     });
     const found: ScannedText[] = [];
-    for (const span of without(loaded, merged(code))) {
-      if (span.end - span.start < least) continue;
-      for (const text of await scanSpan(context, span, wide, least)) {
+    for (const region of regions) {
+      for (const text of await scanRegion(context, region, wide, least)) {
         if (text.text.length >= LEAST_IN_TABLES || !spanAround(tables, text.start)) {
           found.push(text);
         }
@@ -56,13 +59,20 @@ export function scanStrings(
   });
 }
 
-async function scanSpan(context: Context, span: Span, wide: Encoding, least: number) {
+/** `code` has a byte for each of the span's, which is set inside functions. */
+async function scanRegion(
+  context: Context,
+  span: Span & { code: Uint8Array },
+  wide: Encoding,
+  least: number,
+) {
   const found: ScannedText[] = [];
   let size = WINDOW;
   for (let start = span.start; start < span.end;) {
     const bytes = await readBytes(context, start, Math.min(size, Number(span.end - start)));
+    const code = span.code.subarray(Number(start - span.start));
+    for (let at = 0; at < bytes.length; at++) bytes[at] |= code[at];
     const isLast = start + BigInt(bytes.length) === span.end;
-    // Cut the window between two texts.
     let end = bytes.length;
     while (!isLast && end > 4 && !endsText(bytes, end)) end--;
     if (end <= 4 && !isLast && size < LARGEST_WINDOW) {
@@ -77,6 +87,7 @@ async function scanSpan(context: Context, span: Span, wide: Encoding, least: num
   return found;
 }
 
+/** Whether no text, narrow or wide, goes on past `end`. */
 function endsText(bytes: Uint8Array, end: number): boolean {
   const [a, b, c] = [bytes[end - 3], bytes[end - 2], bytes[end - 1]];
   return (a === 0 && b === 0 && c === 0) || (b >= 0xf5 && c >= 0xf5) ||
@@ -98,7 +109,7 @@ export function findTexts(
   const claimed = new Uint8Array(bytes.length + 1);
 
   for (let at = 0; at < bytes.length; at++) {
-    if (bytes[at] < 7) continue;
+    if (bytes[at] < 7 || bytes[at] === NOT_TEXT) continue;
     const { size, characters, terminated } = utf8Run(bytes, at);
     if (terminated && characters > 2) claimed.fill(1, at, at + size + 1);
     if (characters >= enough(terminated)) {

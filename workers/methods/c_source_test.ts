@@ -1,0 +1,37 @@
+import { strictEqual, throws } from "node:assert";
+import { confinedSource } from "./c_source.ts";
+
+Deno.test("no spelling of a directive that reads a file gets through", () => {
+  for (
+    const source of [
+      '#include "x.h"',
+      "int a;\r  #  include <x.h>",
+      '\uFEFF#import "x.h"',
+      '#include_next "x.h"',
+      '#/* */include "x.h"',
+      '/* */ #include "x.h"',
+      '#/*\n*/include "x.h"',
+      '#inc\\\nlude "x.h"',
+      '#inc\\ \nlude "x.h"',
+      '%:include "x.h"',
+      '??=include "x.h"',
+      'char a[] = {\n#embed "x"\n};',
+      'char *a = "/*";\n#include "x.h"\nchar *b = "*/";',
+      '#if __has_include("x.h")\n#endif',
+      '# 1 "x.h"',
+    ]
+  ) throws(() => confinedSource(source), { code: "denied" }, source);
+});
+
+Deno.test("a header as people save it keeps its meaning and its line numbers", () => {
+  strictEqual(
+    confinedSource(
+      "\uFEFF#pragma once\r\n// #include <x.h>\r\n#pragma pack(1)\r\n/* a\r\nb */int a;",
+    ),
+    "\n \n#pragma pack(1)\n \nint a;",
+  );
+});
+
+Deno.test("a source past the limit is refused", () => {
+  throws(() => confinedSource(" ".repeat(5 << 20)), { code: "too_large" });
+});
