@@ -18,7 +18,8 @@ export interface SlotEdit {
 /** What a method is given: one database, for one call of one cell. */
 export interface Context {
   readonly engine: "ida" | "angr";
-  readonly file: { path: string; sha256: string; size: number };
+  /** `original` is where the analysed bytes should be, since `path` may have been rebuilt. */
+  readonly file: { path: string; original: string; sha256: string; size: number };
   readonly info: EngineInfo;
   /** Aborts when the cell is cancelled or times out. */
   readonly signal: AbortSignal;

@@ -122,10 +122,16 @@ export class Cell {
 
   #context(method: string, info: EngineInfo, request: Request): Context {
     const { signal } = request;
-    const { spec, ask } = this.#database;
+    const { spec, ask, engine } = this.#database;
     return {
       engine: spec.engine,
-      file: { path: this.#path, sha256: spec.sha256, size: spec.size, ...info.input },
+      file: {
+        path: this.#path,
+        original: engine.input,
+        sha256: spec.sha256,
+        size: spec.size,
+        ...info.input,
+      },
       info,
       signal,
       decompileSeconds: DECOMPILE_SECONDS,

@@ -55,10 +55,13 @@ export class EngineSupervisor {
   #closed = false;
   /** Of the latest start. */
   info: EngineInfo | null = null;
+  /** The file that the engine was given. */
+  input: string;
 
   constructor(spec: DatabaseSpec, hooks: EngineHooks) {
     this.#spec = spec;
     this.#hooks = hooks;
+    this.input = spec.path;
   }
 
   get pid(): number | null {
@@ -213,7 +216,7 @@ export class EngineSupervisor {
   async #analyze(process: EngineProcess): Promise<EngineInfo> {
     const spec = this.#spec;
     const directory = privateDirectory(databaseDirectory(spec), "engine");
-    const path = spec.engine === "angr" ? await keepInputCopy(spec) : spec.path;
+    const path = this.input = spec.engine === "angr" ? await keepInputCopy(spec) : spec.path;
     const isNew = !wasAnalyzed(spec);
     const waiting = { text: "Queued: every core is analysing another file", fraction: null };
     using _place = isNew
