@@ -25,6 +25,7 @@ export interface StoredDatabase extends Label {
   bytes: number;
   /** `null` if the journal cannot be read. */
   edits: number | null;
+  proposals: number;
 }
 
 const LABEL_FILE = "database.json";
@@ -63,11 +64,11 @@ export async function keepInputCopy(spec: DatabaseSpec): Promise<string> {
   throw cannotOpen(spec.path, "it changed while it was being read. Open it again.");
 }
 
-function countEdits(directory: string): number | null {
+function countEdits(directory: string): Pick<StoredDatabase, "edits" | "proposals"> {
   try {
-    return Journal.countEdits(directory);
+    return Journal.count(directory);
   } catch {
-    return null;
+    return { edits: null, proposals: 0 };
   }
 }
 
@@ -80,7 +81,7 @@ export function storedDatabases(home: string): StoredDatabase[] {
     const bytes = globSync("**", { cwd: directory })
       .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
       .reduce((sum, stat) => sum + (stat?.isFile() ? stat.size : 0), 0);
-    return { ...label, id, home, bytes, edits: countEdits(directory) };
+    return { ...label, id, home, bytes, ...countEdits(directory) };
   });
 }
 
