@@ -8,7 +8,6 @@ export {
   reference,
   toErrorData,
 } from "../api-types/mod.ts";
-export type { Completions, Diagnostic, Hover, TypedValue } from "../sandbox/mod.ts";
 export { bundleScript, escapeControls, formatTable } from "../sandbox/mod.ts";
 export type {
   DatabaseState,
