@@ -18,7 +18,8 @@ def dispatch(call: str, args: dict[str, Any]) -> Any:
     if database is None:
         raise EngineError("internal", f"{call} came before database.open.")
     if call == "database.save":
-        return database.save()
+        # Each analysis is written as soon as it is made.
+        return None
     return find_handler(call)(database, **args)
 
 

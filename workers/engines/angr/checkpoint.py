@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import Any
 
 _HERE = Path(__file__).parent
-_SHAPING = ("requirements.txt", "image.py", "index.py", "loading/*.py", "analysis/*.py", "vex/*.py")
+_SHAPING = (
+    *("requirements.txt", "image.py", "index.py", "memory.py", "decoder.py"),
+    *("loading/*.py", "analysis/*.py", "vex/*.py"),
+)
 
 
 @cache

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from engines.angr import checkpoint
 from engines.angr.calls import import_whole
@@ -17,9 +17,6 @@ from engines.angr.program import Program
 from engines.angr.structure import Head, Inputs, Structure
 from engines.wire import EngineError
 
-if TYPE_CHECKING:
-    from angr import Project
-
 Progress = Callable[[str, float | None], None]
 State = TypeVar("State")
 
@@ -27,10 +24,7 @@ State = TypeVar("State")
 @dataclass
 class _Analysis:
     inputs: Inputs
-    image: Image
     index: Index
-    # Fresh from the analysis and not yet on disk.
-    unsaved: "Project | None" = None
     program: Program | None = None
 
 
@@ -43,11 +37,11 @@ class Database:
         self.progress = progress
         self._load = load
         self._states: dict[Callable[..., Any], Any] = {}
-        self._analysis = self._restore(Inputs()) or self._analyse(Inputs())
+        self.image = self._read_image()
+        self._analysis = self._analyse(Inputs())
         self._inputs: Inputs | None = Inputs()
         self._memory: Memory | None = None
 
-        self.image = self._analysis.image
         # The analysis of the file as it is, without any edit.
         self.original = self._analysis.index
         self.original_memory = Memory(self.image)
@@ -90,8 +84,7 @@ class Database:
             if inputs == self._analysis.inputs:
                 self._analysis.inputs = inputs
             else:
-                self.save()
-                self._analysis = self._restore(inputs) or self._analyse(inputs)
+                self._analysis = self._analyse(inputs)
         return self._analysis.index
 
     @property
@@ -105,17 +98,11 @@ class Database:
         index = self.index
         analysis = self._analysis
         if analysis.program is None:
-            import_whole("engines.angr.analysis.run")
-            inputs = analysis.inputs
-            project = analysis.unsaved or checkpoint.read(
-                self._file(inputs, "project"), self._key(inputs)
-            )
-            if project is None:
-                project = analysis.unsaved = self._analyse(inputs).unsaved
-                assert project is not None
-            # The checkpoint must be written before anything can change the project.
-            self.save()
-            analysis.program = Program(project, self.image, index)
+            self.progress("Starting angr", None)
+            import_whole("engines.angr.project.build")
+            from engines.angr.project.build import build_program
+
+            analysis.program = build_program(self.image, self.memory, index)
         return analysis.program
 
     def discard_program(self) -> None:
@@ -146,13 +133,6 @@ class Database:
             self._states[create] = create(self)
         return self._states[create]
 
-    def save(self) -> None:
-        analysis = self._analysis
-        if analysis.unsaved is not None:
-            inputs = analysis.inputs
-            checkpoint.write(self._file(inputs, "project"), self._key(inputs), analysis.unsaved)
-            analysis.unsaved = None
-
     def describe(self) -> dict[str, Any]:
         image = self.image
         return {
@@ -169,22 +149,27 @@ class Database:
             "instance": None,
         }
 
-    def _file(self, inputs: Inputs, part: str) -> Path:
-        """The latest edited analysis is kept beside the file's own, so an undo needs none."""
-        return self.directory / f"{'edited' if any(inputs) else 'original'}-{part}.checkpoint"
+    def _read_image(self) -> Image:
+        file, key = self.directory / "image.checkpoint", sorted(self._load.items())
+        image = checkpoint.read(file, key)
+        if image is None:
+            self.progress("Reading the file", None)
+            import_whole("engines.angr.loading.load")
+            from engines.angr.loading.load import load
 
-    def _key(self, inputs: Inputs) -> object:
-        return sorted(self._load.items()), inputs
-
-    def _restore(self, inputs: Inputs) -> _Analysis | None:
-        stored = checkpoint.read(self._file(inputs, "index"), self._key(inputs))
-        return _Analysis(inputs, *stored) if stored else None
+            image = load(self.path, self._load)
+            checkpoint.write(file, key, image)
+        return image
 
     def _analyse(self, inputs: Inputs) -> _Analysis:
-        self.progress("Starting angr", None)
-        import_whole("engines.angr.analysis.run")
-        from engines.angr.analysis.run import analyse
+        # The latest edited analysis is kept beside the file's own, so an undo needs none.
+        file = self.directory / f"{'edited' if any(inputs) else 'original'}-index.checkpoint"
+        key = sorted(self._load.items()), inputs
+        index = checkpoint.read(file, key)
+        if index is None:
+            import_whole("engines.angr.analysis.run")
+            from engines.angr.analysis.run import analyse
 
-        image, index, project = analyse(self.path, self._load, inputs, self.progress)
-        checkpoint.write(self._file(inputs, "index"), self._key(inputs), (image, index))
-        return _Analysis(inputs, image, index, project)
+            index = analyse(self.image, inputs, self.progress)
+            checkpoint.write(file, key, index)
+        return _Analysis(inputs, index)

@@ -1,7 +1,10 @@
 """What a file declares, as plain data at the addresses that it declares."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
+
+from engines.angr.ranges import Span
 
 
 class Segment(NamedTuple):
@@ -33,6 +36,8 @@ class Import(NamedTuple):
     module: str | None
     ordinal: int | None
     aliases: tuple[int, ...]
+    # False where the address is the thing itself: copied data, or an object file's extern.
+    indirect: bool = True
 
 
 class Entry(NamedTuple):
@@ -87,11 +92,35 @@ class Image:
     starts: set[int] = field(default_factory=set)
     # Those of all declared functions that are Thumb code.
     thumb: set[int] = field(default_factory=set)
+    # Those that are known to be ARM code. The mode of any other is guessed.
+    arm: set[int] = field(default_factory=set)
+    # What the program cannot change once it is loaded, besides read-only segments.
+    constant: list[Span] = field(default_factory=list)
+    # Data that the file declares among its code.
+    embedded_data: list[Span] = field(default_factory=list)
+    # Whether the segments keep code and data apart, as sections do.
+    has_sections: bool = True
+    # An object file has no addresses of its own, so the loader chose these.
+    is_object: bool = False
     # What each word with a fixup points to. A pointer to Thumb code keeps its bit here.
     pointers: dict[int, int] = field(default_factory=dict)
     # The value of the register that MIPS, PowerPC and RISC-V code finds its data by.
     global_pointer: int | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def add_start(self, pointer: int) -> int:
+        """Declares a function by a pointer to it, which tells ARM from Thumb. Gives its address."""
+        address = pointer & ~1 if self.is_arm else pointer
+        self.starts.add(address)
+        if self.is_arm:
+            is_thumb = pointer & 1 or self.architecture == "ARMCortexM"
+            (self.thumb if is_thumb else self.arm).add(address)
+        return address
+
+    @cached_property
+    def import_at(self) -> dict[int, Import]:
+        """By each of its addresses."""
+        return {at: each for each in self.imports for at in (each.address, *each.aliases)}
 
     @property
     def word(self) -> int:
@@ -104,3 +133,11 @@ class Image:
     @property
     def is_arm(self) -> bool:
         return self.architecture.startswith("ARM")
+
+    @property
+    def is_x86(self) -> bool:
+        return self.architecture in ("X86", "AMD64")
+
+    @property
+    def is_windows(self) -> bool:
+        return self.format in ("pe", "coff")

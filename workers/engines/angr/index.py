@@ -21,6 +21,10 @@ class Block(NamedTuple):
     # `unresolved` is a jump whose targets are unknown.
     exit: Literal["flow", "call", "return", "unresolved"]
     thumb: bool
+    # The function or import that it calls, where that is known.
+    callee: int | None
+    # Where it jumps or falls to outside its function, imports included.
+    leaves_to: tuple[int, ...]
 
 
 class Function(NamedTuple):
@@ -34,13 +38,16 @@ class Function(NamedTuple):
     # The import's slot, if it is an import's stub.
     slot: int | None
     call_count: int
+    returns: bool
 
 
 class Switch(NamedTuple):
     address: int
-    # Pairs of a value and its target.
+    # Pairs of a value and its target, in the table's order and with its holes.
     cases: tuple[tuple[int, int], ...]
     default: int | None
+    # Each table that it reads, with the size of an entry. The last holds the targets.
+    tables: tuple[tuple[int, int, int], ...]
 
 
 class Xref(NamedTuple):
@@ -93,8 +100,16 @@ class Index:
     switches: list[Switch]
     # The size that code reads or writes at an address, or that a pointer or a table there has.
     data_sizes: dict[int, int]
+    # The words of data that hold an address.
+    pointers: frozenset[int]
     # Names that the analysis found, such as `main`.
     names: dict[int, str]
+    # At each call and tail call that has any, the constant arguments up to the last.
+    arguments: dict[int, tuple[int | None, ...]]
+    # The stack slot that an instruction uses, from the stack pointer at its function's entry.
+    stack_offsets: dict[int, int]
+    # The instructions that make a value which none of them spells: literals and split loads.
+    made_values: dict[int, list[int]]
 
     def function_at(self, address: int) -> Function | None:
         chunk = around(self.chunks, address)

@@ -24,15 +24,16 @@ class Names:
         self._aliases: dict[str, int] = {}
         self._copies: dict[str, int] = {}
         image, index = database.image, database.original
+        # An import comes first, since a linker may give its stub a symbol of the same name.
+        for each in image.imports:
+            self._declare(each.address, each.name)
+        for address, name in index.names.items():
+            self._declare(address, name)
         for symbol in image.symbols:
             self._declare(symbol.address, symbol.name)
         for entry in image.entries:
             if entry.kind == "export" and entry.forwarder is None:
                 self._declare(entry.address, entry.name)
-        for each in image.imports:
-            self._declare(each.address, each.name)
-        for address, name in index.names.items():
-            self._declare(address, name)
         for entry in image.entries:
             if entry.address not in self._names and entry.forwarder is None:
                 self._declare(entry.address, entry.name)
@@ -93,6 +94,6 @@ class Names:
             return None
         if around(index.code, address):
             return f"loc_{address:X}"
-        if address in database.image.pointers:
+        if address in index.pointers:
             return f"off_{address:X}"
         return f"{_BY_SIZE.get(index.data_sizes.get(address, 0), 'unk')}_{address:X}"

@@ -19,6 +19,8 @@ class Program:
     project: "Project"
     image: Image
     index: Index
+    # angr's hooked function for each import that can be one, by the import's address.
+    imports: dict[int, int]
 
     @property
     def cfg(self) -> "CFGModel":

@@ -1,0 +1,175 @@
+"""Finds the code that no call or jump leads to."""
+
+import re
+from bisect import bisect_right
+
+from engines.angr.analysis.descent import Descent
+from engines.angr.ranges import Span, around, merge
+from engines.angr.vex.state import Imported
+
+_MOST_TRIED_BLOCKS = 48
+_TEXT = re.compile(rb"[\t\n\r -~]{12}|[\t\n\r -~]{3,}\0|(?:[ -~]\0){5}")
+# How functions commonly begin, in each byte order.
+_PROLOGUES = {
+    "X86": rb"\xf3\x0f\x1e\xfb|(?:\x8b\xff)?\x55(?:\x89\xe5|\x8b\xec)|\x55\x57\x56\x53",
+    "AMD64": rb"\xf3\x0f\x1e\xfa|\x55\x48\x89\xe5|\x41\x57\x41\x56|\x48\x89\x5c\x24|\x48\x83\xec",
+    "ARM little": rb".\xb5|\x2d\xe9.[\x40-\x5f]|.[\x40-\x5f]\x2d\xe9",
+    "ARM big": rb"\xb5.|\xe9\x2d[\x40-\x5f].",
+    "AARCH64 little": rb"\xfd\x7b[\x80-\xbf]\xa9|\x3f\x23\x03\xd5|\xff[\x03\x43\x83\xc3].\xd1",
+    "MIPS32 little": rb"..\x1c\x3c|.\xff\xbd\x27",
+    "MIPS32 big": rb"\x3c\x1c..|\x27\xbd\xff.",
+    "PPC32 big": rb"\x94\x21[\xf0-\xff].|\x7c\x08\x02\xa6",
+}
+
+
+class Gaps:
+    def __init__(self, descent: Descent) -> None:
+        self._descent = descent
+        self._image, self._lifter = descent.image, descent.lifter
+        self._graph, self._territory = descent.graph, descent.territory
+        family = self._lifter.processor.family
+        prologue = _PROLOGUES.get(f"{family} {self._image.endian}") or _PROLOGUES.get(family)
+        self._prologue = re.compile(prologue or rb"(?!)", re.DOTALL)
+
+    def find_stubs(self) -> None:
+        """The stubs of imports that nothing calls."""
+        for at, end in self._territory.stub_areas:
+            while (at := self._next_unknown(at, end)) < end:
+                run = self._lifter.decode(at, False, end)
+                if run is None:
+                    at += self._lifter.processor.alignment
+                    continue
+                if run.exit == "jump" and type(self._descent.local_target(run)) is Imported:
+                    self._descent.add_function(at)
+                at = run.end
+        self._descent.run()
+
+    def fill_extents(self) -> None:
+        """Such as landing pads, and the cases of a jump that was not resolved."""
+        for extent in self._territory.extents:
+            entry = self._graph.holders.get(extent.start)
+            at = extent.start
+            while entry and (at := self._next_unknown(at, extent.end)) < extent.end:
+                if not self.is_code(at | entry.thumb):
+                    at = self._gap_end(at, extent.end)
+                    continue
+                self._descent.add_code(at | entry.thumb)
+                self._descent.run()
+                at = max(at + 1, self._graph.holders[at].end if at in self._graph.holders else 0)
+
+    def sweep(self, pieces: list[Span]) -> None:
+        """Everything outside the extents. What lies inside a piece is that piece's."""
+        territory = self._territory
+        skipped = merge([*territory.stub_areas, *(extent[:2] for extent in territory.extents)])
+        for at, end in territory.areas:
+            if not self._image.has_sections and territory.extents:
+                # Beyond the unwind table's functions lie the file's headers and constants.
+                at, end = max(at, territory.extents[0].start), min(end, territory.extents[-1].end)
+            doubtful = False
+            while (at := self._next_unknown(at, end)) < end:
+                if span := around(skipped, at):
+                    at = span[1]
+                    continue
+                target = self.guess_mode(at)
+                wanted = not doubtful or self._has_prologue(at)
+                if wanted and self.is_code(target):
+                    self.add(target, pieces)
+                    self._descent.run()
+                    doubtful = False
+                    at += at not in self._graph.holders
+                else:
+                    following = bisect_right(skipped, (at, at))
+                    stop = min(end, skipped[following][0]) if following < len(skipped) else end
+                    at, doubtful = self._next_prologue(at, stop)
+
+    def add(self, target: int, pieces: list[Span]) -> None:
+        """Code that was found by a pointer to it, or by looking."""
+        address = self._descent.plain(target)
+        if self._territory.extent_around(address) or around(pieces, address):
+            self._descent.add_code(target)
+        else:
+            self._descent.add_function(target)
+
+    def is_code(self, target: int) -> bool:
+        """Decodes on trial: data soon gives no instruction, or a jump to nowhere."""
+        descent, lifter = self._descent, self._lifter
+        first = descent.plain(target)
+        head = lifter.memory.read_some(first, 16)
+        if not self._image.has_sections and not self._has_prologue(first) and _TEXT.match(head):
+            return False
+        if lifter.processor.only_thumb and target == first:
+            return False
+        pending, seen = [(target, False)], set[int]()
+        while pending and len(seen) < _MOST_TRIED_BLOCKS:
+            target, after_call = pending.pop()
+            at = descent.plain(target)
+            if at in seen or at in self._graph.holders or at in self._image.import_at:
+                continue
+            seen.add(at)
+            limit = self._territory.limit(at) if descent.is_aligned(target) else None
+            run = lifter.decode(at, target != at, limit) if limit else None
+            if run is None or self._is_taken(at) or any(map(self._is_junk, run.instructions)):
+                # The call before it may be one that does not return.
+                if after_call:
+                    continue
+                return False
+            pending += [(branch, False) for _, branch in run.branches]
+            if run.exit in ("next", "call"):
+                pending.append((run.end | run.thumb, run.exit == "call" or after_call))
+            if run.exit == "jump" and run.target is not None:
+                pending.append((run.target, False))
+            elif run.exit == "call" and run.target is not None:
+                callee = descent.plain(run.target)
+                is_known = self._territory.limit(callee) or callee in self._image.import_at
+                if not is_known or self._is_taken(callee):
+                    return False
+        return True
+
+    def _is_taken(self, address: int) -> bool:
+        return address in self._territory.data or self._graph.is_inside_instruction(address)
+
+    def _is_junk(self, address: int) -> bool:
+        if address in self._territory.data:
+            return True
+        zeros = bytes(2 if self._image.is_x86 else 8 if self._lifter.processor.is_mips else 4)
+        is_zero = self._lifter.memory.read_some(address, len(zeros)) == zeros
+        return is_zero and not (self._lifter.processor.is_mips and self._image.has_sections)
+
+    def _next_unknown(self, at: int, end: int) -> int:
+        """The next address that is neither known code, nor known data, nor padding."""
+        while at < end:
+            if node := self._graph.holders.get(at):
+                at = node.end
+                continue
+            after = self._lifter.skip_padding(self._territory.skip_data(at))
+            after += -after % self._lifter.processor.alignment
+            if after == at and not self._graph.is_inside_instruction(at):
+                break
+            at = max(after, at + 1)
+        return at
+
+    def _gap_end(self, at: int, end: int) -> int:
+        return next((each for each in range(at + 1, end) if each in self._graph.holders), end)
+
+    def _has_prologue(self, at: int) -> bool:
+        return self._prologue.match(self._lifter.memory.read_some(at, 8)) is not None
+
+    def _next_prologue(self, at: int, end: int) -> tuple[int, bool]:
+        """Where to look next after data, and whether that is still in the same gap."""
+        region = around(self._lifter.memory.regions, at)
+        assert region is not None
+        match = self._prologue.search(region.data, at + 1 - region.start, end - region.start)
+        found = region.start + match.start() if match else end
+        stop = self._gap_end(at, found)
+        return stop, match is not None and stop == found
+
+    def guess_mode(self, at: int) -> int:
+        """ARM instructions nearly all begin with the condition "always", and Thumb ones seldom."""
+        if not self._image.is_arm:
+            return at
+        if self._lifter.processor.only_thumb or at % 4:
+            return at | 1
+        words = [self._lifter.memory.integer(at + 4 * n, 4) or 0 for n in range(4)]
+        always = [word >> 28 == 0xE for word in words]
+        is_return = words[0] == 0xE12FFF1E or words[1] == 0xE12FFF1E
+        return at if is_return or (always[0] and sum(always) >= 2) else at | 1

@@ -1,0 +1,153 @@
+"""Divides the blocks among functions. A block belongs to the nearest start before it."""
+
+from bisect import bisect_right
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
+
+from engines.angr.analysis.descent import Descent
+from engines.angr.analysis.graph import Node
+from engines.angr.ranges import Span
+from engines.angr.vex.state import frame_offset
+
+
+@dataclass(eq=False)
+class Body:
+    """A function's code. `nodes` begins with its entry, and `chunks` with the entry's."""
+
+    nodes: list[Node]
+    chunks: list[Span] = field(default_factory=list)
+
+    @property
+    def address(self) -> int:
+        return self.nodes[0].start
+
+
+def find_pieces(descent: Descent) -> list[Body]:
+    """One for each start, in address order. Adds the starts that only a jump leads to."""
+    while True:
+        known = len(descent.starts)
+        groups: list[list[Node]] = []
+        for node in descent.graph:
+            if node.start in descent.starts or not groups:
+                groups.append([])
+            groups[-1].append(node)
+        pieces = [piece for nodes in groups if (piece := _settle(descent, nodes))]
+        if len(descent.starts) == known:
+            break
+    for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
+        extent = descent.territory.extent_around(piece.address)
+        end = extent.end if extent else max(node.end for node in piece.nodes)
+        piece.chunks = [(piece.address, min(end, following.address) if following else end)]
+    return pieces
+
+
+def join_chunks(descent: Descent, pieces: list[Body], functions: Container[int]) -> list[Body]:
+    """Gives each cold part to its function. Nothing in `functions` is one."""
+    addresses = [piece.address for piece in pieces]
+    parents: dict[Body, Body] = {}
+
+    def piece_at(address: int) -> Body:
+        return pieces[bisect_right(addresses, address) - 1]
+
+    def root(piece: Body) -> Body:
+        while piece in parents:
+            piece = parents[piece]
+        return piece
+
+    for piece in pieces:
+        if piece.address in functions or descent.callers.get(piece.address):
+            continue
+        extent = descent.territory.extent_around(piece.address)
+        if extent and extent.parent in descent.starts and extent.parent in descent.graph.nodes:
+            parent = root(piece_at(extent.parent or 0))
+        else:
+            own = set(piece.nodes)
+            entering = [(p, n) for n in piece.nodes for p in n.predecessors if p not in own]
+            leaving = [s for n in piece.nodes for s in n.successors if s not in own]
+            rejoining = {root(piece_at(s.start)) for s in leaving if s.start not in descent.starts}
+            sources = {root(piece_at(source.start)) for source, _ in entering} or rejoining
+            if len(sources) != 1:
+                continue
+            (parent,) = sources
+            if parent not in rejoining and all(_is_tail_call(descent, *e) for e in entering):
+                continue
+        if parent is not piece:
+            parents[piece] = parent
+
+    bodies = {p: Body([*p.nodes], [*p.chunks]) for p in pieces if p not in parents}
+    for piece in parents:
+        body = bodies[root(piece)]
+        body.nodes += piece.nodes
+        (start, end), last = piece.chunks[0], body.chunks[-1]
+        if start == last[1]:
+            body.chunks[-1] = (last[0], end)
+        else:
+            body.chunks.append((start, end))
+    return list(bodies.values())
+
+
+def _settle(descent: Descent, nodes: list[Node]) -> Body | None:
+    """Keeps those of the blocks between two starts that are the first one's, and adds any start
+    that lies among them."""
+    entry, inside = nodes[0], set(nodes)
+    for node in nodes:
+        # It was taken to return before the function after it was known.
+        if node.exit == "call" and descent.lifter.skip_padding(node.end) in descent.starts:
+            for successor in [each for each in node.successors if each.start == node.end]:
+                descent.graph.unlink(node, successor)
+
+    extent = descent.territory.extent_around(entry.start)
+    if entry.start not in descent.starts:
+        reached: set[Node] = set()
+    elif extent is not None:
+        reached = {node for node in nodes if node.start < extent.end}
+    else:
+        reached = _flood([entry, *(n for n in nodes if n.start in descent.orphans)], inside)
+        descent.starts.update(_tail_called(descent, [n for n in nodes if n in reached]))
+    kept = [node for node in nodes if node in reached]
+    for node in nodes:
+        if node not in reached and any(p not in inside or p in reached for p in node.predecessors):
+            if all(p in inside and p.start > entry.start for p in node.predecessors) and not extent:
+                continue
+            descent.starts.add(node.start)
+            reached |= _flood([node], inside)
+    return Body(kept) if kept else None
+
+
+def _flood(roots: Iterable[Node], inside: Container[Node]) -> set[Node]:
+    nodes = list(roots)
+    reached = set(nodes)
+    for node in nodes:
+        fresh = [each for each in node.successors if each in inside and each not in reached]
+        reached.update(fresh)
+        nodes += fresh
+    return reached
+
+
+def _tail_called(descent: Descent, nodes: list[Node]) -> list[int]:
+    """The first function that follows another and that only tail calls lead to: no other edge
+    passes its start."""
+    inside = set(nodes)
+    lowest: list[int] = []
+    for node in reversed(nodes):
+        targets = [each.start for each in node.successors if each in inside]
+        lowest.append(min([*targets, *lowest[-1:], node.start]))
+    highest = 0
+    for before, node, back in zip(nodes, nodes[1:], lowest[-2::-1], strict=False):
+        highest = max([highest, *(each.start for each in before.successors if each in inside)])
+        apart = highest <= node.start <= back and node.predecessors
+        if apart and all(_is_tail_call(descent, source, node) for source in node.predecessors):
+            return [node.start]
+    return []
+
+
+def _is_tail_call(descent: Descent, source: Node, target: Node) -> bool:
+    """A jump that is always taken, with nothing left on the stack."""
+    if source.exit not in ("jump", "next") or source.branches or source.switch:
+        return False
+    if source.exit == "next" and target.start not in descent.starts:
+        return False
+    if target.start not in descent.starts and descent.territory.extent_around(target.start):
+        return False
+    state = descent.constants.leading_to(source, descent.starts)[source].state
+    return frame_offset(state.registers.get(descent.lifter.processor.sp)) == 0

@@ -1,0 +1,74 @@
+"""Where code may lie, by what the file and the user declare."""
+
+from bisect import bisect_right
+
+from engines.angr.image import Extent, Image
+from engines.angr.memory import Memory
+from engines.angr.ranges import Span, around, merge
+from engines.angr.structure import Inputs
+
+_STUB_SECTIONS = (".plt", ".iplt", ".MIPS.stubs", ".glink", "__stubs", "__auth_stubs")
+
+
+class Territory:
+    def __init__(self, image: Image, memory: Memory, inputs: Inputs) -> None:
+        executable = [s for s in memory.segments if "x" in s.permissions]
+        # Only bytes that the file or a patch gives can be code.
+        self.areas: list[Span] = sorted(
+            (max(s.start, r.start), min(s.end, r.start + len(r.data)))
+            for s in executable
+            for r in memory.regions
+            if max(s.start, r.start) < min(s.end, r.start + len(r.data))
+        )
+        # Where nothing is looked for, though a user or a call may show it to be code.
+        self.stub_areas = [
+            (s.start, s.end)
+            for s in executable
+            if s.name.startswith(_STUB_SECTIONS) or s.name == "__stub_helper"
+        ]
+        # What the user declares to be code is code, whatever the segment's permissions.
+        self.forced: list[Span] = merge(
+            (segment.start, segment.end)
+            for at in (*inputs.created, *inputs.code)
+            if not around(self.areas, at) and (segment := around(memory.segments, at))
+        )
+        self.extents: list[Extent] = []
+        for extent in image.extents:
+            overlaps = self.extents and extent.start < self.extents[-1].end
+            wanted = around(self.areas, extent.start) and not around(self.stub_areas, extent.start)
+            if wanted and not overlaps:
+                self.extents.append(extent)
+        self._edges = sorted({at for extent in self.extents for at in extent[:2]})
+        self._declared_data = merge([*image.embedded_data, *inputs.not_code])
+        # Each byte of the literals and tables that code has been seen to read among the code.
+        self.data: set[int] = set()
+
+    def limit(self, address: int) -> int | None:
+        """Where a block that starts here must end at the latest. `None` if it cannot be code."""
+        area = around(self.areas, address) or around(self.forced, address)
+        if area is None or around(self._declared_data, address):
+            return None
+        limit = area[1]
+        position = bisect_right(self._edges, address)
+        if position < len(self._edges):
+            limit = min(limit, self._edges[position])
+        position = bisect_right(self._declared_data, (address, address))
+        if position < len(self._declared_data):
+            limit = min(limit, self._declared_data[position][0])
+        return limit
+
+    def skip_data(self, address: int) -> int:
+        while True:
+            if span := around(self._declared_data, address):
+                address = span[1]
+            elif address in self.data:
+                address += 1
+            else:
+                return address
+
+    def note_data(self, start: int, end: int) -> None:
+        if around(self.areas, start):
+            self.data.update(range(start, end))
+
+    def extent_around(self, address: int) -> Extent | None:
+        return around(self.extents, address)

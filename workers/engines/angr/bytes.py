@@ -1,0 +1,37 @@
+"""The bytes of the image, and its fixups."""
+
+from typing import Any
+
+from engines.angr.calls import answers
+from engines.angr.database import Database
+from engines.angr.memory import Memory
+from engines.angr.ranges import from_wire, merge, starting_in, to_wire
+
+
+@answers("bytes.read")
+def read(database: Database, address: str, size: int, original: bool) -> str:
+    at = int(address, 16)
+    data = database.memory.read(at, size)
+    if original and database.structure.patches:
+        data = Memory(database.image, None, database.structure.segments.values()).read(at, size)
+    return data.hex()
+
+
+@answers("bytes.loaded")
+def loaded(database: Database) -> list[dict[str, str]]:
+    spans = ((region.start, region.start + len(region.data)) for region in database.memory.regions)
+    return [to_wire(*span) for span in merge(spans)]
+
+
+@answers("bytes.fixups")
+def fixups(database: Database, ranges: list[dict[str, str]]) -> list[dict[str, Any]]:
+    return [
+        {
+            "address": hex(fixup.address),
+            "size": fixup.size,
+            "target": None if fixup.target is None else hex(fixup.target),
+            "type": fixup.type,
+        }
+        for span in from_wire(ranges)
+        for fixup in starting_in(database.image.fixups, *span)
+    ]

@@ -1,0 +1,26 @@
+"""What the file needs from others."""
+
+from collections import defaultdict
+from typing import Any
+
+from engines.angr.calls import answers
+from engines.angr.database import Database
+
+
+@answers("imports.all")
+def all_imports(database: Database) -> list[dict[str, Any]]:
+    stubs: defaultdict[int, list[str]] = defaultdict(list)
+    functions = database.last_index.functions.values()
+    for stub in sorted((f for f in functions if f.slot is not None), key=lambda f: -f.call_count):
+        stubs[stub.slot or 0].append(hex(stub.address))
+    return [
+        {
+            "address": hex(each.address),
+            "name": each.name,
+            "module": each.module,
+            "ordinal": each.ordinal,
+            "stubs": stubs[each.address],
+            "aliases": [hex(alias) for alias in each.aliases],
+        }
+        for each in database.image.imports
+    ]

@@ -1,0 +1,14 @@
+"""The error for a file that cannot be opened."""
+
+from engines.wire import EngineError
+
+
+class Unloadable(EngineError):
+    """`reason` follows the file's name, and ends with what to do next."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("open_failed", reason)
+
+
+def cut_short(what: str) -> Unloadable:
+    return Unloadable(f"it is cut off within its {what}. Get a complete copy of the file.")

@@ -1,0 +1,125 @@
+"""Reads a file into an image, whatever its format."""
+
+import logging
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from engines.angr.image import Entry, Image
+from engines.angr.loading.elf import load_elf
+from engines.angr.loading.failure import Unloadable
+from engines.angr.loading.macho import load_macho
+from engines.angr.loading.objects import load_coff
+from engines.angr.loading.pe import load_pe
+from engines.angr.loading.processors import processor_named
+from engines.angr.loading.raw import load_binary, load_hex
+from engines.angr.loading.rebase import rebase
+from engines.angr.loading.recognise import describe_unknown, format_of, refuse_packed
+from engines.angr.ranges import around
+from engines.angr.vex.processor import family_of
+from engines.wire import EngineError
+
+Options = dict[str, str]
+
+_LOADERS: dict[str, Callable[[bytes, Options], Image]] = {
+    "elf": load_elf,
+    "pe": load_pe,
+    "coff": load_coff,
+    "macho": load_macho,
+    "hex": load_hex,
+    "binary": load_binary,
+}
+_FORMAT_NAMES = {"elf": "ELF", "pe": "PE", "coff": "COFF", "macho": "Mach-O", "hex": "Intel HEX"}
+# What angr's addresses are above those of an image that can lie anywhere, by its bitness.
+_SHIFTS = {32: 0x1900_0000, 64: 0x1000_0000_0000}
+_LOWEST_UNSHIFTED_BASE = 0x40_0000
+
+
+def load(path: str, options: Options) -> Image:
+    """Throws `open_failed`, with one line that names the cause."""
+    # It warns of what only matters to emulation.
+    logging.getLogger("cle").setLevel(logging.ERROR)
+    try:
+        return _load(Path(path).read_bytes(), options)
+    except Unloadable as error:
+        reason = str(error)
+    except OSError as error:
+        reason = f"{error.strerror}. Check the path and its permissions."
+    raise EngineError("open_failed", f"Cannot open {path}: {reason}")
+
+
+def _load(content: bytes, options: Options) -> Image:
+    if not content:
+        raise Unloadable("it is empty. Check that it was copied completely.")
+    found = format_of(content)
+    wanted = options.get("fileType") or found or ("binary" if "processor" in options else None)
+    if wanted is None:
+        raise Unloadable(describe_unknown(content))
+    if wanted not in _LOADERS:
+        raise Unloadable(f'angr has no file type "{wanted}". Use one of {", ".join(_LOADERS)}.')
+    if wanted not in (found, "binary"):
+        raise Unloadable(f"it is no {_FORMAT_NAMES[wanted]} file. Leave out --file-type.")
+    if wanted in ("elf", "pe", "macho"):
+        refuse_packed(content)
+    if "slice" in options and wanted != "macho":
+        raise Unloadable("only a Mach-O file has slices. Leave out --slice.")
+    try:
+        image = _LOADERS[wanted](content, options)
+    except (Unloadable, MemoryError):
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        detail = " ".join(str(error).split())[:120] or type(error).__name__
+        raise Unloadable(
+            f"it is a damaged {_FORMAT_NAMES.get(wanted, wanted)} file ({detail}). Get a sound "
+            "copy, or open its bytes with --file-type binary and --processor."
+        ) from error
+    _check_processor(image, options)
+    if not image.regions:
+        raise Unloadable("it holds no code or data to load. Open the program itself.")
+    _finish(image, options)
+    return image
+
+
+def _check_processor(image: Image, options: Options) -> None:
+    if family_of(image.architecture) is None:
+        raise Unloadable(
+            f"the angr engine cannot analyse code for {image.architecture}. Use --engine ida."
+        )
+    if "processor" in options and not image.is_raw:
+        wanted = processor_named(options["processor"])
+        if (family_of(wanted.architecture), wanted.endian) != (
+            family_of(image.architecture),
+            image.endian,
+        ):
+            raise Unloadable(
+                f"it is for {image.processor}, not {wanted.name}. Leave out --processor, or add "
+                "--file-type binary."
+            )
+        if wanted.architecture == "ARMCortexM":
+            image.processor, image.architecture = wanted.name, wanted.architecture
+
+
+def _finish(image: Image, options: Options) -> None:
+    if "imageBase" in options and not image.is_raw:
+        rebase(image, int(options["imageBase"], 16))
+    image.segments.sort()
+    image.regions.sort()
+    if image.regions[-1].end > 1 << image.bitness:
+        raise Unloadable(f"it would end beyond {image.bitness}-bit memory. Lower --image-base.")
+    if image.relocatable and image.base < _LOWEST_UNSHIFTED_BASE and not image.is_windows:
+        image.shift = _SHIFTS[image.bitness]
+    if "entryPoint" in options:
+        entry = int(options["entryPoint"], 16)
+        if not around(image.regions, entry):
+            raise Unloadable(f"nothing is mapped at {entry:#x}. Check --entry-point.")
+        image.entries = [e for e in image.entries if e[::2] != (image.entry_point, "entry", None)]
+        image.entry_point = image.add_start(entry)
+    if image.entry_point is not None:
+        names = (symbol.name for symbol in image.symbols if symbol.address == image.entry_point)
+        if not any(e.address == image.entry_point and e.kind == "entry" for e in image.entries):
+            image.entries.append(Entry(image.entry_point, next(names, "start"), "entry"))
+    # Stable, so that an address's best name stays first.
+    for rows in (image.symbols, image.imports, image.entries, image.fixups):
+        rows.sort(key=lambda row: row.address)
+    image.extents.sort(key=lambda extent: (extent.start, -extent.end, extent.parent is None))

@@ -1,0 +1,56 @@
+"""Names and their addresses."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import pydemumble
+
+from engines.angr.calls import answers
+from engines.angr.database import Database
+from engines.angr.ranges import around
+
+_MANGLED = re.compile(r"_{1,2}[ZR]|\?")
+
+
+@answers("names.all")
+def all_names(database: Database) -> list[dict[str, Any]]:
+    index, imports = database.index, database.image.import_at
+    names = {address: f"sub_{address:X}" for address in index.functions}
+    names.update(database.names.all_stored())
+
+    def kind_of(address: int) -> str:
+        if address in index.functions:
+            return "function"
+        return (
+            "import" if address in imports else "label" if around(index.code, address) else "data"
+        )
+
+    return [
+        {"address": hex(at), "name": name, "demangled": demangle(name), "kind": kind_of(at)}
+        for at, name in sorted(names.items())
+    ]
+
+
+@answers("names.at")
+def names_at(database: Database, addresses: list[str]) -> list[str | None]:
+    return [database.names.at(int(address, 16)) for address in addresses]
+
+
+@answers("names.resolve")
+def resolve(database: Database, names: list[str]) -> list[str | None]:
+    return [None if at is None else hex(at) for at in map(database.names.resolve, names)]
+
+
+@answers("names.demangle")
+def demangle_text(_database: Database, text: str) -> str | None:
+    return demangle(text)
+
+
+@lru_cache(1 << 17)
+def demangle(name: str) -> str | None:
+    """Itanium's, MSVC's and Rust's names. `None` for any other."""
+    if not _MANGLED.match(name) or not name.isascii():
+        return None
+    plain = pydemumble.demangle(name).strip()
+    return plain if plain and plain != name else None

@@ -1,0 +1,70 @@
+"""Gives an image to angr's loader, so that the file is parsed once and never read again."""
+
+from io import BytesIO
+
+import cle
+from cle.backends.region import Section
+
+from engines.angr.image import Image, Segment
+from engines.angr.memory import Memory
+from engines.angr.vex.processor import architecture_of
+
+# Beyond this, a segment's zeros are not worth the memory: nothing reads a constant from there.
+_MOST_ZEROS = 1 << 24
+
+
+class _Section(Section):
+    def __init__(self, segment: Segment, shift: int, is_empty: bool) -> None:
+        super().__init__(segment.name, 0, segment.start + shift, segment.end - segment.start)
+        self._permissions = segment.permissions
+        self._is_empty = is_empty
+
+    @property
+    def is_readable(self) -> bool:
+        return "r" in self._permissions
+
+    @property
+    def is_writable(self) -> bool:
+        return "w" in self._permissions
+
+    @property
+    def is_executable(self) -> bool:
+        return "x" in self._permissions
+
+    @property
+    def only_contains_uninitialized_data(self) -> bool:
+        return self._is_empty
+
+
+class ImageBackend(cle.Backend):
+    """The memory at angr's addresses, with every pointer moved there too."""
+
+    def __init__(self, image: Image, memory: Memory) -> None:
+        super().__init__(None, BytesIO(), is_main_bin=True, arch=architecture_of(image))
+        shift, regions = image.shift, memory.regions
+        self.binary_basename = "sample"
+        self.os = (
+            "windows" if image.is_windows else "unknown" if image.is_raw else "UNIX - System V"
+        )
+        self.linked_base = self.mapped_base = regions[0].start + shift
+        self._max_addr = regions[-1].end - 1 - regions[0].start
+        entry = image.entry_point
+        self._entry = (
+            self.linked_base if entry is None else (entry + shift) | (entry in image.thumb)
+        )
+        for region in regions:
+            size = min(region.end - region.start, len(region.data) + _MOST_ZEROS)
+            self.memory.add_backer(region.start - regions[0].start, region.data.ljust(size, b"\0"))
+        for at in image.pointers if shift else ():
+            if (value := memory.integer(at, image.word)) is not None:
+                self.write_word(at + shift, value + shift)
+        for segment in memory.segments:
+            is_empty = image.format != "hex" and memory.file_offset(segment.start) is None
+            section = _Section(segment, shift, is_empty)
+            self.sections.append(section)
+            self.segments.append(_Section(segment, shift, is_empty))
+            self.sections_map[segment.name] = section
+
+    def write_word(self, address: int, value: int) -> None:
+        if address + self.arch.bytes - 1 - self.mapped_base in self.memory:
+            self.memory.pack_word(address - self.mapped_base, value % (1 << self.arch.bits))

@@ -1,0 +1,152 @@
+"""Decodes code at declared addresses, by lifting it at angr's."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pyvex
+
+from engines.angr.decoder import decoder_for
+from engines.angr.image import Image
+from engines.angr.memory import Memory
+from engines.angr.ranges import Span, around
+from engines.angr.vex.processor import Processor
+
+# As long as angr lets a block be, so that its decompiler lifts each of ours in one piece.
+_LONGEST_BLOCK = 400
+# VEX looks this far behind a Thumb instruction for an `it`.
+_LOOK_BEHIND = bytes(20)
+_TRAPS = {"ud0", "ud1", "ud2", "udf", "udf.w", "brk", "trap", "unimp", "c.unimp", "sigrie", "hlt"}
+_JUMPS = {"jmp", "b", "b.w", "j", "c.j"}
+_STOPS = {"Ijk_NoDecode", "Ijk_SigTRAP", "Ijk_SigILL", "Ijk_SigSEGV"}
+_FAST_FAIL = b"\xcd\x29"
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """Instructions that run one after another. A target that is Thumb code is odd."""
+
+    start: int
+    end: int
+    thumb: bool
+    instructions: tuple[int, ...]
+    # `jump` and `call` lead to `target`, or to somewhere unknown; `next` only runs on.
+    exit: Literal["next", "jump", "call", "return", "stop"]
+    target: int | None = None
+    # Each conditional exit's instruction and target.
+    branches: list[tuple[int, int]] = field(default_factory=list)
+    # What it reads at fixed addresses.
+    literals: tuple[Span, ...] = ()
+
+
+class Lifter:
+    def __init__(self, image: Image, memory: Memory) -> None:
+        self.image = image
+        self.memory = memory
+        self.processor = Processor(image)
+        self._mask = (1 << image.bitness) - 1
+
+    def decode(self, start: int, thumb: bool, limit: int) -> Run | None:
+        """Up to the first transfer of control, or `limit`. `None` if no instruction is there."""
+        irsb = self._lift(start, min(limit, start + _LONGEST_BLOCK), thumb, skip_stmts=True)
+        if irsb is None:
+            return self._decode_unlifted(start, thumb, limit)
+        shift = self.image.shift
+        end = start + irsb.size
+        instructions = tuple(at - shift - thumb for at in irsb.instruction_addresses)
+        while instructions and instructions[-1] >= end:
+            instructions = instructions[:-1]
+        if end > limit or not instructions:
+            return None
+        target = irsb.default_exit_target
+        if target is not None:
+            target = (target - shift) & self._mask
+        run = Run(start, end, thumb, instructions, "next")
+
+        kind = irsb.jumpkind
+        if kind == "Ijk_Ret":
+            run.exit = "return"
+        elif kind in _STOPS or (kind == "Ijk_Sys_int" and self._ends_with(run, _FAST_FAIL)):
+            run.exit = "stop"
+        elif kind in ("Ijk_Call", "Ijk_Boring") and target != end | thumb:
+            # A call of the next instruction only fetches the program counter.
+            run.exit, run.target = "call" if kind == "Ijk_Call" else "jump", target
+        for at, _, statement in irsb.exit_statements:
+            at, target = at - shift - thumb, (statement.dst.value - shift) & self._mask
+            if statement.jumpkind == "Ijk_Call" and target != end:
+                run.exit, run.target = "call", target
+                run.branches.append((at, end))
+            elif statement.jumpkind == "Ijk_Boring" and not self._is_false_skip(run, at, target):
+                run.branches.append((at, target))
+        run.literals = tuple(
+            (ref.data_addr - shift, ref.data_addr - shift + ref.data_size)
+            for ref in irsb.data_refs or ()
+            if ref.data_size and ref.data_type != 0x9003
+        )
+        return run
+
+    def statements(self, run: Run) -> pyvex.IRSB | None:
+        """Each instruction reads and writes its own registers. `None` if VEX cannot lift it."""
+        return self._lift(run.start, run.end, run.thumb, skip_stmts=False)
+
+    def site(self, run: Run) -> int:
+        """The instruction that leaves the run, which a delay slot may follow."""
+        delayed = self.processor.is_mips and len(run.instructions) > 1
+        return run.instructions[-2 if delayed else -1]
+
+    def ends_in_jump(self, run: Run) -> bool:
+        """A jump to the next instruction, which VEX does not tell from running on."""
+        site = self.site(run)
+        data = self.memory.read_some(site, run.end - site)
+        decoded = decoder_for(self.image, run.thumb).disasm_lite(data, site, 1)
+        return any(mnemonic in _JUMPS for _, _, mnemonic, _ in decoded)
+
+    def skip_padding(self, address: int) -> int:
+        region = around(self.memory.regions, address)
+        if region is None or address - region.start >= len(region.data):
+            return address
+        match = self.processor.padding.match(region.data, address - region.start)
+        return region.start + match.end() if match else address
+
+    def _lift(self, start: int, end: int, thumb: bool, skip_stmts: bool) -> pyvex.IRSB | None:
+        data = self.memory.read_some(start, end - start)
+        if not data:
+            return None
+        try:
+            irsb = pyvex.lift(
+                _LOOK_BEHIND + data + _LOOK_BEHIND if thumb else data,
+                start + self.image.shift + thumb,
+                self.processor.arch,  # pyright: ignore[reportArgumentType]
+                max_bytes=len(data),
+                bytes_offset=len(_LOOK_BEHIND) + 1 if thumb else 0,
+                skip_stmts=skip_stmts,
+                collect_data_refs=skip_stmts,
+                cross_insn_opt=skip_stmts,
+            )
+        except pyvex.PyVEXError:
+            return None
+        return irsb if irsb.size else None
+
+    def _decode_unlifted(self, start: int, thumb: bool, limit: int) -> Run | None:
+        """VEX lacks many system and vector instructions, which must not end a function."""
+        data = self.memory.read_some(start, min(16, limit - start))
+        for _, size, mnemonic, _ in decoder_for(self.image, thumb).disasm_lite(data, start, 1):
+            returns = mnemonic.startswith(("ret", "iret", "eret", "sysret", "rfi", "mret", "sret"))
+            exit = "stop" if mnemonic in _TRAPS else "return" if returns else "next"
+            return Run(start, start + size, thumb, (start,), exit)
+        return None
+
+    def _ends_with(self, run: Run, code: bytes) -> bool:
+        return self.memory.read_some(run.instructions[-1], len(code)) == code
+
+    def _is_false_skip(self, run: Run, at: int, target: int) -> bool:
+        """VEX guards each Thumb instruction that it cannot prove to be outside an `it` block."""
+        if not run.thumb or at not in run.instructions:
+            return False
+        position = run.instructions.index(at)
+        if target - 1 != (*run.instructions, run.end)[position + 1]:
+            return False
+        for distance in range(1, min(position, 4) + 1):
+            half = self.memory.integer(run.instructions[position - distance], 2) or 0
+            if half & 0xFF00 == 0xBF00 and half & 0xF:
+                return distance > 5 - (half & -half).bit_length()
+        return True

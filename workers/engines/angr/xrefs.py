@@ -1,0 +1,35 @@
+"""References from and to addresses."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from engines.angr.calls import answers
+from engines.angr.database import Database
+from engines.angr.functions import function_reference
+from engines.angr.index import Xref
+from engines.angr.ranges import around, from_wire
+
+
+@answers("xrefs.to")
+def xrefs_to(database: Database, ranges: list[dict[str, str]]) -> list[dict[str, Any]]:
+    return _rows(database, sorted(database.index.xrefs.reaching(from_wire(ranges))))
+
+
+@answers("xrefs.from")
+def xrefs_from(database: Database, ranges: list[dict[str, str]]) -> list[dict[str, Any]]:
+    return _rows(database, database.index.xrefs.leaving(from_wire(ranges)))
+
+
+def _rows(database: Database, xrefs: Iterable[Xref]) -> list[dict[str, Any]]:
+    chunks = database.index.chunks
+    reference = cache(lambda address: function_reference(database, address))
+    return [
+        {
+            "from": hex(source),
+            "to": hex(target),
+            "kind": kind,
+            "function": reference(chunk[2]) if (chunk := around(chunks, source)) else None,
+        }
+        for source, target, kind in xrefs
+    ]
