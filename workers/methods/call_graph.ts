@@ -2,7 +2,7 @@ import type { FunctionRef, Hex } from "../contract/mod.ts";
 import { calleesAt, usesOf } from "./callers.ts";
 import type { Context } from "./context.ts";
 import { ownFunctions } from "./function_table.ts";
-import { importTable } from "./import_table.ts";
+import { importRefs, importTable } from "./import_table.ts";
 import { functionsAround, toRef } from "./locations.ts";
 import { collect, forEachPaced, inBatches } from "./pacing.ts";
 import { isCall, xrefsFrom } from "./references.ts";
@@ -76,15 +76,15 @@ export async function graphAround(
 /** Every function, and every import that is called. */
 export function wholeGraph(context: Context): Promise<CallGraph> {
   return context.remember("call graph", "everything", async () => {
-    const imports = await importTable(context);
+    const imports = await importRefs(context);
     const own = await collect(context, await ownFunctions(context), toRef);
     const { nodes, edges } = await graphAround(
       context,
-      own.concat(imports.all.map(toRef)),
+      own.concat([...imports.values()]),
       "callers",
       1,
     );
-    const idle = new Set(imports.all.map(({ address }) => address));
+    const idle = new Set(imports.keys());
     await forEachPaced(context, edges, ({ to }) => idle.delete(to));
     return {
       nodes: await collect(context, nodes, (n) => idle.has(n.address) ? undefined : n),

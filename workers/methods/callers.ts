@@ -2,20 +2,20 @@
 import type { LocationArgument, WireResult } from "../../api-types/mod.ts";
 import type { EngineFunction, EngineXref, FunctionRef, Hex } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
-import { addressesOf, importTable, isLinkage } from "./import_table.ts";
+import { addressesOf, importRefAt, importRefs, importTable, isLinkage } from "./import_table.ts";
 import { functionsAround, importAt, locate, locateFunction, toRef } from "./locations.ts";
 import { collect, forEachPaced } from "./pacing.ts";
 import { bySource, isCall, isTransfer, rangesAt, xrefsFrom, xrefsTo } from "./references.ts";
-import { byAddress, compareHex } from "./spans.ts";
+import { byAddress, compareHex, toHex } from "./spans.ts";
 
 type Caller = WireResult<"functions.getCallers">[number];
 
 /** The import at a location, by its slot, or else the function around it. */
 export async function locateCallee(context: Context, at: LocationArgument): Promise<FunctionRef> {
-  const imported = await importAt(context, await locate(context, at));
-  if (imported) return toRef(imported);
+  const imported = await importRefAt(context, toHex(await locate(context, at)));
+  if (imported) return imported;
   const found = await locateFunction(context, at, "For references to data, call db.xrefs.toEa.");
-  return toRef(await importAt(context, BigInt(found.address)) ?? found);
+  return await importRefAt(context, found.address) ?? toRef(found);
 }
 
 /** The program's own references to these addresses, or to the imports that they mean. */
@@ -74,10 +74,12 @@ export async function calleesAt(
   const imports = await importTable(context);
   const distinct = [...new Set(addresses)];
   const functions = await functionsAround(context, distinct);
+  const refs = await importRefs(context);
   const callees = new Map<Hex, FunctionRef>();
   await forEachPaced(context, distinct, (address, index) => {
     const found = functions[index];
-    const callee = imports.byAddress.get(address) ?? (found?.address === address ? found : null);
+    const imported = imports.byAddress.get(address);
+    const callee = imported ? refs.get(imported.address) : found?.address === address && found;
     if (callee) callees.set(address, toRef(callee));
   });
   return callees;

@@ -19,14 +19,14 @@ export async function exportContent(context: Context, kind: ExportKind): Promise
 }
 
 async function patchedInput(context: Context): Promise<Uint8Array> {
-  const { path, sha256 } = context.file;
+  const { path, original, sha256 } = context.file;
   if (context.info.input && context.info.input.sha256 !== sha256) {
     throw new IdacodeError(
       "unsupported",
       `Cannot export a binary: ${path} is not the file that ida analysed. Open the executable itself.`,
     );
   }
-  const content = await Deno.readFile(path).catch(() => null);
+  const content = await Deno.readFile(original).catch(() => null);
   if (
     !content || new Uint8Array(await crypto.subtle.digest("SHA-256", content)).toHex() !== sha256
   ) {

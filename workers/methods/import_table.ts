@@ -1,4 +1,4 @@
-import type { EngineImport, EngineXref, Hex } from "../contract/mod.ts";
+import type { EngineImport, EngineXref, FunctionRef, Hex } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
 
 export interface ImportTable {
@@ -17,6 +17,29 @@ export function importTable(context: Context): Promise<ImportTable> {
       byName: new Map(all.toReversed().map((row) => [row.name, row])),
     };
   });
+}
+
+/** Each import by its slot, under the name that it goes by: the file's, unless a user gave another. */
+export function importRefs(context: Context): Promise<Map<Hex, FunctionRef>> {
+  return context.remember("import names", "everything", async () => {
+    const { all } = await importTable(context);
+    const names = await context.ask("names.at", { addresses: all.map(({ address }) => address) });
+    return new Map(all.map(({ address, name }, index) => {
+      const given = names[index] ?? name;
+      return [address, { address, name: undecorated(given) === undecorated(name) ? name : given }];
+    }));
+  });
+}
+
+/** Engines call a slot malloc_ptr, __imp_malloc or malloc_0. */
+function undecorated(name: string): string {
+  return name.replace(/^(__imp_)?[._]*/, "").replace(/(_ptr)?(_\d+)?$|(?<=\w)@.*/, "");
+}
+
+/** The import that an address means. */
+export async function importRefAt(context: Context, address: Hex): Promise<FunctionRef | null> {
+  const imported = (await importTable(context)).byAddress.get(address);
+  return imported ? (await importRefs(context)).get(imported.address) ?? null : null;
 }
 
 /** Every address that means the import. */

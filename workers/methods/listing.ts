@@ -2,7 +2,7 @@
 import type { EngineInstruction, EngineXref, Hex } from "../contract/mod.ts";
 import { type Comment, commentsIn } from "./comments.ts";
 import type { Context } from "./context.ts";
-import { importTable } from "./import_table.ts";
+import { importRefAt } from "./import_table.ts";
 import { memoryMap, readBytes } from "./memory.ts";
 import { forEachPaced, inBatches, pause } from "./pacing.ts";
 import { isTransfer, xrefsFrom, xrefsTo } from "./references.ts";
@@ -24,11 +24,14 @@ import { textAt } from "./text.ts";
 
 interface Line extends Span {
   text: string;
+  padding?: boolean;
 }
 
 const PORTION = 1 << 15;
 const BYTES_PER_LINE = 16n;
 const LONGEST_QUOTE = 120;
+/** The no-ops of x86, AArch64 and Thumb that align the next instruction. */
+const PADDING = /^\.byte(( 66)*( 2e)? (90|0f 1f (00|40|44|80|84))| 00| cc| 1f 20 03 d5| bf)+$/;
 
 export async function listing(context: Context, spans: Span[]): Promise<string> {
   const parts: string[] = [];
@@ -52,9 +55,11 @@ async function linesOf(context: Context, spans: Span[]): Promise<Line[]> {
   const code = (await context.ask("instructions.in", { ranges: spans.map(toRange) })).map(toLine);
   const gaps = without(spans, merged(code));
   if (gaps.length === 0) return code;
-  return code.concat(await dataLines(context, gaps)).sort((a, b) =>
-    compareNumbers(a.start, b.start)
+  const ends = new Set(code.map(({ end }) => end));
+  const data = (await dataLines(context, gaps)).map((line) =>
+    ends.has(line.start) && PADDING.test(line.text) ? { ...line, padding: true } : line
   );
+  return code.concat(data).sort((a, b) => compareNumbers(a.start, b.start));
 }
 
 /** Text as text and the rest as bytes, with a new line wherever something is named or pointed to. */
@@ -110,6 +115,7 @@ async function annotate(context: Context, spans: Span[], lines: Line[]): Promise
   const output: string[] = [];
   await forEachPaced(context, lines, (line, index) => {
     const address = toHex(line.start);
+    if (line.padding && !comments.has(line) && !names.get(address)) return;
     if (index > 0 && lines[index - 1].end < line.start) output.push("");
     for (const text of said(line, "function")) output.push(`; ${text}`);
     if (names.get(address)) output.push(`${oneLine(names.get(address) ?? "")}:`);
@@ -134,7 +140,7 @@ async function describeTarget(
   xref: EngineXref,
   names: Map<Hex, string | null>,
 ): Promise<string | null> {
-  const imported = (await importTable(context)).byAddress.get(xref.to);
+  const imported = await importRefAt(context, xref.to);
   if (imported) return imported.name;
   const text = xref.kind === "offset" ? (await textAt(context, BigInt(xref.to)))?.text : null;
   const name = names.get(xref.to) ?? null;

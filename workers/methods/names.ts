@@ -2,6 +2,7 @@ import { IdacodeError } from "../../api-types/mod.ts";
 import type { Hex } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
 import type { Implementations } from "./implementation.ts";
+import { importRefAt } from "./import_table.ts";
 import { generatedFor, nameFault, sanitizeName } from "./legal_names.ts";
 import { importAt, locateItem, locateMapped } from "./locations.ts";
 import { filterMatching } from "./matching.ts";
@@ -19,12 +20,11 @@ export const names: Implementations<`names.${string}`> = {
   },
 
   async "names.getAt"(context, { at }) {
-    const located = await locateItem(context, at);
-    const imported = await importAt(context, located);
-    const address = imported?.address ?? toHex(located);
+    const address = toHex(await locateItem(context, at));
+    const imported = await importRefAt(context, address);
+    if (imported) return imported.name;
     const [name] = await recall(context, "everything", "names.at", { addresses: [address] });
-    // IDA calls a slot malloc_ptr or __imp_malloc.
-    return imported && (name === null || isDecorated(name, imported.name)) ? imported.name : name;
+    return name;
   },
 
   "names.resolve": (context, { name }) => resolveName(context, name),
@@ -62,11 +62,6 @@ export const names: Implementations<`names.${string}`> = {
     }
   },
 };
-
-function isDecorated(name: string, imported: string): boolean {
-  return name.replace(/^__imp_|_ptr(_\d+)?$|@@?\w.*$/, "").replace(/^[._]+/, "") ===
-    imported.replace(/^_+/, "");
-}
 
 /** `name_0`, `name_1` and so on, as IDA numbers. Running a cell again keeps the numbers it gave. */
 async function numbered(context: Context, address: Hex, name: string): Promise<string> {
