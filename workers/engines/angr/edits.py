@@ -5,7 +5,7 @@ from typing import Any
 from engines.angr.annotations import Annotations
 from engines.angr.calls import answers
 from engines.angr.database import Database
-from engines.angr.ranges import around, from_wire
+from engines.angr.ranges import from_wire
 from engines.angr.slots.kind import Draft, Kind, Slot, address_of
 from engines.angr.slots.structure import AddedSegment, Bytes, FunctionStart, Item
 from engines.angr.slots.texts import Name, Note
@@ -57,9 +57,8 @@ def list_changes(
     changes = [
         {"slot": slot, "value": value}
         for kind in map(database.state(_make_kinds).__getitem__, kinds)
-        for slot in kind.filled()
-        if spans is None or ("address" in slot and around(spans, address_of(slot)))
-        if (value := kind.read(slot)) is not None
+        for slot in (kind.filled() if spans is None else kind.filled_in(spans))
+        if (value := kind.read(slot)) not in (None, False)
     ]
     return sorted(changes, key=lambda change: int(change["slot"].get("address", "0"), 16))
 

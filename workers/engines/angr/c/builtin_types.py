@@ -2,7 +2,7 @@
 
 import re
 
-from engines.angr.c.model import Alias, CType, Pointer, Record, Scalar, Target
+from engines.angr.c.model import CHAR, VOID, Alias, CType, Pointer, Record, Scalar, Target
 
 # Each is keyed by its meaning; `word` is an integer as wide as a pointer.
 _NAMES = {
@@ -37,9 +37,7 @@ _NAMES = {
 }
 _MEANINGS = {name: meaning for meaning, names in _NAMES.items() for name in names.split()}
 
-# The decompiler calls the structs that it infers struct_0, struct_1...: a signature copied from
-# pseudocode has to parse.
-_OPAQUE = re.compile(r"FILE|DIR|struct_\d+")
+_OPAQUE = re.compile(r"FILE|DIR")
 
 
 def is_builtin(name: str) -> bool:
@@ -70,7 +68,7 @@ def scalar(words: list[str], target: Target) -> Scalar | None:
     if name in floats:
         return Scalar(name, "float", size, alignment)
     if name == "void":
-        return Scalar(name, "void", 0, 1)
+        return VOID
     if name == "_Bool":
         return Scalar(name, "unsigned", 1, 1)
     if name not in integers:
@@ -80,6 +78,3 @@ def scalar(words: list[str], target: Target) -> Scalar | None:
     if name == "char":
         return Scalar("signed char", "signed", 1, 1) if "signed" in words else CHAR
     return Scalar(name, "signed", size, alignment)
-
-
-CHAR = Scalar("char", "char", 1, 1)

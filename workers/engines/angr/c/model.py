@@ -101,6 +101,45 @@ Plain = Scalar | Pointer | Array | Prototype | Record | Enum
 CType = Plain | Alias
 
 
+VOID = Scalar("void", "void", 0, 1)
+CHAR = Scalar("char", "char", 1, 1)
+
+
+def integer(size: int, signed: bool, target: Target) -> Scalar:
+    if size == 1 and signed:
+        return CHAR
+    # `long` is the shorter word wherever it means the same.
+    long = "long" if target.pointer == 8 and not target.windows else "long long"
+    name = {1: "char", 2: "short", 4: "int", 8: long}.get(size, f"__int{size * 8}")
+    alignment = target.wide_alignment if size == 8 else size
+    if signed:
+        return Scalar(name, "signed", size, alignment)
+    return Scalar(f"unsigned {name}", "unsigned", size, alignment)
+
+
+def floating(size: int) -> Scalar:
+    return Scalar({4: "float", 8: "double"}.get(size, "long double"), "float", size, size)
+
+
+def unqualified(type_: CType) -> CType:
+    while isinstance(type_, Alias) and type_.qualifies:
+        type_ = type_.type
+    return type_
+
+
+def pointee(type_: CType) -> CType | None:
+    """What a value of this type points to, as an array or a function does in an expression."""
+    match found := plain(type_):
+        case Pointer():
+            return found.to
+        case Array():
+            return found.element
+        case Prototype():
+            return found
+        case _:
+            return None
+
+
 def plain(type_: CType) -> Plain:
     while isinstance(type_, Alias):
         type_ = type_.type

@@ -7,6 +7,7 @@ from typing import Any
 from engines.angr.annotations import Annotations
 from engines.angr.c.library import TypeLibrary
 from engines.angr.database import Database
+from engines.angr.ranges import Span, around
 from engines.wire import EngineError
 
 # As on the wire.
@@ -50,6 +51,10 @@ class Kind(ABC):
     @abstractmethod
     def filled(self) -> Iterator[Slot]:
         """The slots that may hold a value."""
+
+    def filled_in(self, spans: list[Span]) -> Iterator[Slot]:
+        placed = (slot for slot in self.filled() if "address" in slot)
+        return (slot for slot in placed if around(spans, address_of(slot)))
 
     def problem(self, slot: Slot) -> str | None:
         """Why the value does not show once the analysis is up to date."""

@@ -1,16 +1,22 @@
 """Functions, items, bytes and segments: the slots that may need a new analysis."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain, product
 from typing import Any
 
 from engines.angr.c import model as c
 from engines.angr.calls import find_handler
+from engines.angr.database import Database
+from engines.angr.heads import found_item
 from engines.angr.image import Segment
 from engines.angr.memory import Memory
-from engines.angr.ranges import merge
+from engines.angr.ranges import Span, around, merge, positions_in
 from engines.angr.slots.kind import Draft, Kind, Slot, address_of
 from engines.angr.structure import Head
 from engines.wire import EngineError
+
+_TEXT = re.compile(rb"[\t\n\r -~\xc2-\xf4][\t\n\r -~\x80-\xf4]*")
 
 
 class FunctionStart(Kind):
@@ -33,7 +39,9 @@ class FunctionStart(Kind):
                 structure.functions[address] = value
 
     def filled(self) -> Iterator[Slot]:
-        return map(self.slot, self.database.index.functions)
+        return map(
+            self.slot, {*self.database.last_index.functions, *self.database.structure.functions}
+        )
 
     def problem(self, slot: Slot) -> str | None:
         address, database = address_of(slot), self.database
@@ -65,14 +73,23 @@ def _require_code(kind: Kind, address: int, draft: Draft) -> None:
 
 
 class Item(Kind):
+    def __init__(self, database: Database, name: str) -> None:
+        super().__init__(database, name)
+        # Where the last analysis may still show an edit that has been undone.
+        self._written: set[int] = set()
+
     def read(self, slot: Slot) -> dict[str, Any] | None:
         address = address_of(slot)
         return _head_value(self.database.structure.heads.get(address) or self._found(address))
 
     def _found(self, address: int) -> Head | None:
-        """The item that the analysis of the file has there."""
-        span = self.database.original.instruction_at(address)
-        return Head("code", span[1] - address) if span and span[0] == address else None
+        """The item that starts there in the file's own analysis, or else in the last."""
+        database = self.database
+        later = database.last_index is not database.original and address not in self._written
+        for index in (database.original, database.last_index)[: 1 + later]:
+            if (item := found_item(database, index, address)) and item[0] == address:
+                return item[1]
+        return None
 
     def check(self, slot: Slot, value: dict[str, Any] | None, draft: Draft) -> Any:
         if value is None:
@@ -95,17 +112,33 @@ class Item(Kind):
 
     def write(self, slot: Slot, value: dict[str, Any] | None) -> None:
         address = address_of(slot)
+        shown = self._found(address)
+        self._written.add(address)
         found = self._found(address)
         with self.database.restructure() as structure:
-            if value == _head_value(found):
+            if value == _head_value(found) and (value or not shown):
                 structure.heads.pop(address, None)
             elif value is None:
-                structure.heads[address] = Head("unknown", found.size if found else 1)
+                structure.heads[address] = Head("unknown", shown.size if shown else 1)
             else:
                 structure.heads[address] = Head(value["kind"], value["size"] or 1, value["type"])
 
     def filled(self) -> Iterator[Slot]:
         return map(self.slot, self.database.structure.heads)
+
+    def filled_in(self, spans: list[Span]) -> Iterator[Slot]:
+        """The items that the analysis found too."""
+        database, index = self.database, self.database.last_index
+        starts = {index.instructions[at] for at in positions_in(index.instructions, spans)}
+        symbols = (symbol.address for symbol in database.image.symbols)
+        others = chain(database.structure.heads, index.pointers, index.data_sizes, symbols)
+        starts.update(at for at in others if around(spans, at))
+        starts.update(xref.target for xref in index.xrefs.reaching(spans))
+        for (start, end), region in product(spans, database.memory.regions):
+            first, last = max(start - region.start, 0), max(end - region.start, 0)
+            texts = _TEXT.finditer(region.data, first, last)
+            starts.update(region.start + match.start() for match in texts)
+        return map(self.slot, starts)
 
     def problem(self, slot: Slot) -> str | None:
         wanted = self.database.structure.heads.get(address_of(slot))

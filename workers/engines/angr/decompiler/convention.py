@@ -1,0 +1,86 @@
+"""Where a program's functions pass arguments and results."""
+
+from typing import Any
+
+from angr import calling_conventions as conventions
+
+from engines.angr.c import model as c
+from engines.angr.decompiler.block_effects import X87, Widths
+from engines.angr.decompiler.sim_types import to_angr
+from engines.angr.vex.processor import Processor
+
+_X86 = {
+    "__stdcall": conventions.SimCCStdcall,
+    "__fastcall": conventions.SimCCMicrosoftFastcall,
+    "__thiscall": conventions.SimCCMicrosoftThiscall,
+}
+
+
+class Convention:
+    """Registers are their offsets in VEX's state."""
+
+    def __init__(self, project: Any, processor: Processor, target: c.Target) -> None:
+        self.arch = project.arch
+        self.processor = processor
+        self.target = target
+        self.is_x86_32 = processor.family == "X86"
+        # On 64-bit Windows the second argument is in the second register of either kind.
+        self.is_positional = processor.family == "AMD64" and target.windows
+        system = "Win32" if target.windows else "Linux"
+        kind = conventions.default_cc(self.arch.name, platform=system, default=None)
+        self.usual: Any = (kind or conventions.SimCCUnknown)(self.arch)
+        self.integers = processor.arguments
+        names = () if processor.is_mips else self.usual.FP_ARG_REGS
+        self.floats = [self._offset(name) for name in names if name in self.arch.registers]
+        self.result = self._offset(self.usual.RETURN_VAL.reg_name)
+        self.float_result = X87 if self.is_x86_32 else self.floats[0] if self.floats else None
+        self.tracked = frozenset([*processor.registers, *self.floats])
+
+    def of(self, prototype: c.Prototype) -> Any:
+        kind = _X86.get(prototype.convention or "") if self.is_x86_32 else None
+        return kind(self.arch) if kind and not prototype.variadic else self.usual
+
+    def locations(self, prototype: c.Prototype) -> tuple[Widths, int]:
+        """The registers that a call reads, and how many words of the stack."""
+        registers: Widths = {}
+        end = self.processor.stack_arguments
+        for location in self.of(prototype).arg_locs(to_angr(prototype, self.arch)):
+            for part in location.get_footprint():
+                if isinstance(part, conventions.SimStackArg):
+                    end = max(end, part.stack_offset + part.size)
+                elif part.reg_name in self.arch.registers:
+                    registers[self._offset(part.reg_name)] = part.size
+        return registers, -((self.processor.stack_arguments - end) // self.target.pointer)
+
+    def parameters(self, widths: Widths, stack: list[int]) -> list[c.CType]:
+        """From the registers that hold something, and the size of each word on the stack."""
+        word = self.target.pointer
+
+        def integer(size: int) -> c.CType:
+            return c.integer(4 if size <= 4 else word, True, self.target)
+
+        def floating(size: int) -> c.CType:
+            return c.floating(4 if size <= 4 else 8)
+
+        def last(registers: list[int]) -> int:
+            return max((at + 1 for at, each in enumerate(registers) if each in widths), default=0)
+
+        count = len(self.integers) if stack else last(self.integers)
+        found = [integer(widths.get(each, word)) for each in self.integers[:count]]
+        if self.is_positional:
+            found += [integer(word)] * (last(self.floats) - count)
+            for position, each in enumerate(self.floats):
+                if each in widths and self.integers[position] not in widths:
+                    found[position] = floating(widths[each])
+            return found + [integer(size) for size in stack]
+        found += [integer(size) for size in stack]
+        covered = 0
+        for each in self.floats[: last(self.floats)]:
+            # On ARM a double takes two of these registers.
+            if each >= covered:
+                found.append(floating(widths.get(each, 8 if word == 8 else 4)))
+                covered = each + min(8, widths.get(each, 4))
+        return found
+
+    def _offset(self, name: str) -> int:
+        return self.arch.registers[name][0]

@@ -1,0 +1,169 @@
+"""Decompiles one function. It changes angr's project, so that must be a copy to throw away.
+
+angr lifts, simplifies, recovers variables and structures. The C is written here, because angr's
+writer loses parentheses and casts that matter, cuts long expressions, and knows no unions, packed
+structs or typedefs of users.
+"""
+
+import json
+import zlib
+from dataclasses import replace
+from typing import Any
+
+from angr.analyses import Analysis
+from angr.analyses.decompiler import Clinic, Decompiler
+
+from engines.angr.c import model as c
+from engines.angr.decompiler.arithmetic import is_float
+from engines.angr.decompiler.context import Context
+from engines.angr.decompiler.dependencies import Surroundings
+from engines.angr.decompiler.local_variables import Local
+from engines.angr.decompiler.printer import INDENT, print_body
+from engines.angr.decompiler.prototypes import Prototypes
+from engines.angr.decompiler.result import Result, Variable
+from engines.angr.decompiler.sim_types import from_angr
+from engines.angr.decompiler.statements import Statements
+from engines.angr.decompiler.tree import Node, global_mark, variable_mark
+from engines.angr.index import Function
+from engines.angr.program import Program
+from engines.wire import EngineError
+
+_OPTIONS = [
+    ("semvar_naming", False),
+    ("loopctr_naming", False),
+    ("constrain_callee_prototypes", False),
+]
+_MOST_PASSES = 4
+# Calls that angr leaves out on purpose.
+_HOUSEKEEPING = ("stack_chk_fail", "chkstk", "security_check_cookie", "alloca_probe", "guard_check")
+
+
+class _Clinic(Clinic):
+    def _recover_calling_conventions(self, func_graph: Any = None) -> None:
+        """Every prototype is given."""
+
+
+class _NoText(Analysis):
+    def __init__(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+class _Decompiler(Decompiler):
+    def _decompile(self) -> None:
+        self._codegen_cls: Any = _NoText
+        super()._decompile()
+
+
+def decompile(view: Surroundings, program: Program, function: Function) -> Result:
+    prototypes = Prototypes(view, program)
+    prototype = prototypes.install(function)
+    decompiler = _structure(program, function)
+    context = Context(view, program, function, prototypes, decompiler.clinic)
+    is_declared = prototypes.declared(function.address) is not None
+    if is_declared:
+        for local, (_, type_) in zip(context.arguments, prototype.parameters, strict=False):
+            local.type, local.is_declared = type_, True
+    context.result = prototype.result
+    if not is_declared and c.size_of(prototype.result):
+        found = from_angr(decompiler.func.prototype.returnty, view.library.target, False)
+        is_alike = c.size_of(found) == c.size_of(prototype.result)
+        context.result = found if is_alike and not is_float(found) else prototype.result
+        context.result = prototype.result if is_float(prototype.result) else context.result
+
+    Statements(context).function(decompiler.seq_node)
+    texts = view.annotations.variable_types(function.address)
+    context.locals.name({key: view.library.parse(text) for key, text in texts.items()})
+    context.locals.refine()
+    body = _settle(context, decompiler.seq_node, is_declared)
+    result = _write(context, function, replace(prototype, result=context.result), body)
+    if missing := _missing_calls(view, prototypes, body):
+        listed = ", ".join(global_mark(callee) for callee in missing)
+        result.lines.insert(0, (f"// Not shown: calls of {listed}. See the disassembly.", []))
+    return result
+
+
+def _structure(program: Program, function: Function) -> Any:
+    project: Any = program.project
+    project.analyses.register_plugin("Clinic", project.analyses[_Clinic])
+    decompiler = project.analyses[_Decompiler].prep(fail_fast=False)(
+        program.function(function.address),
+        cfg=program.cfg,
+        options=_OPTIONS,
+        use_cache=False,
+        update_cache=False,
+        update_memory_data=False,
+    )
+    if decompiler.seq_node is None:
+        causes = [repr(error.exc_value) for error in decompiler.errors]
+        cause = causes[-1].partition("\n")[0][:200] if causes else "it found no code"
+        raise EngineError("decompile_failed", f"angr gave up: {cause}")
+    return decompiler
+
+
+def _settle(context: Context, sequence: Any, keeps_result: bool) -> Node:
+    """Lowers the function until its types stop changing."""
+    for _ in range(_MOST_PASSES):
+        statements = Statements(context)
+        body = statements.function(sequence)
+        result = context.result
+        if not keeps_result:
+            context.result = _returned_type(context, statements.returned)
+        if not context.locals.refine() and c.spell(result) == c.spell(context.result):
+            return body
+    return Statements(context).function(sequence)
+
+
+def _returned_type(context: Context, returned: list[Node]) -> c.CType:
+    targets = [c.pointee(node.type) for node in returned if node.kind != "number"]
+    spellings = {to and c.spell(to) for to in targets}
+    is_word = c.size_of(context.result) == context.arithmetic.target.pointer
+    if len(spellings) == 1 and targets[0] and is_word and not is_float(context.result):
+        is_plain = c.size_of(targets[0]) is not None or isinstance(c.plain(targets[0]), c.Record)
+        return context.arithmetic.pointer(targets[0] if is_plain else c.VOID)
+    return context.result
+
+
+def _write(context: Context, function: Function, prototype: c.Prototype, body: Node) -> Result:
+    used = dict.fromkeys(filter(None, map(context.locals.of, body.walk())))
+    others = [local for local in used if local.argument is None]
+    given = [name for name, _ in prototype.parameters] + [None] * len(context.arguments)
+    variables = [
+        _variable(local, given[at] or f"a{at + 1}") for at, local in enumerate(context.arguments)
+    ] + [_variable(local, f"v{number}") for number, local in enumerate(others, 1)]
+
+    parameters = tuple((variable_mark(local.key), local.type) for local in context.arguments)
+    signature = c.spell(replace(prototype, parameters=parameters), global_mark(function.address))
+    lines: list[tuple[str, list[int]]] = [(f"{signature} {{", [function.address])]
+    for local in others:
+        where = "" if local.offset is None else f" // stack {local.offset}"
+        lines.append((f"{INDENT}{c.spell(local.type, variable_mark(local.key))};{where}", []))
+    lines += [("", [])] * bool(others) + print_body(body) + [("}", [])]
+    tree = zlib.compress(json.dumps(body.to_json(), separators=(",", ":")).encode(), 1)
+    return Result(signature=signature, lines=lines, variables=variables, tree=tree)
+
+
+def _variable(local: Local, name: str) -> Variable:
+    return Variable(local.key, name, c.spell(local.type), local.argument, local.offset)
+
+
+def _missing_calls(view: Surroundings, prototypes: Prototypes, body: Node) -> list[int]:
+    """angr drops the code that it cannot structure, and says so only in its log."""
+
+    def meaning(address: int) -> int:
+        function = view.index.functions.get(address)
+        return (function and function.slot) or address
+
+    nodes = body.walk()
+    shown = {meaning(node.value or 0) for node in nodes if node.kind == "global"}
+    sites = {node.address for node in nodes if node.kind == "call"}
+    names = view.database.names.original
+    missing = {
+        meaning(block.callee)
+        for block, _ in prototypes.calls
+        if block.callee is not None and sites.isdisjoint(range(block.start, block.end))
+    }
+    return sorted(
+        callee
+        for callee in missing - shown
+        if not any(word in names.get(callee, "") for word in _HOUSEKEEPING)
+    )

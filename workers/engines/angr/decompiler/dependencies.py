@@ -1,0 +1,83 @@
+"""What one function's pseudocode depends on, so that other edits leave it in the cache."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from engines.angr.annotations import Annotations, OperandFormat
+from engines.angr.database import Database
+from engines.angr.structure import Head
+
+
+def digest(value: object) -> bytes:
+    return hashlib.blake2b(repr(value).encode(), digest_size=16).digest()
+
+
+class Surroundings:
+    """The database as the decompiler may see it during one call. It notes what was looked at."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.index = database.index
+        self.annotations = database.state(Annotations)
+        self.library = self.annotations.library
+        self.watched: set[int] = set()
+        made = database.structure.heads.items()
+        self._items = {at: head for at, head in made if head.kind in ("data", "string")}
+        self._items |= database.data_types
+        self._starts = sorted(self._items)
+        self._shapes: dict[int, bytes] = {}
+
+    def applied(self, address: int) -> str | None:
+        self.watched.add(address)
+        return self.annotations.applied.get(address)
+
+    def item(self, address: int) -> tuple[int, Head] | None:
+        """The data that a user has defined around an address."""
+        self.watched.add(address)
+        position = bisect_right(self._starts, address)
+        start = self._starts[position - 1] if position else None
+        if start is None or address >= start + self._items[start].size:
+            return None
+        return start, self._items[start]
+
+    def operands(self, function: int) -> dict[int, dict[int, OperandFormat]]:
+        return {
+            at: formats
+            for at, formats in sorted(self.annotations.operands.items())
+            if formats and (owner := self.index.function_at(at)) and owner.address == function
+        }
+
+    def types_digest(self, function: int, watched: Iterable[int]) -> bytes:
+        facts: list[Any] = [sorted(self.annotations.variable_types(function).items())]
+        facts.append(self.operands(function))
+        if self._items or self.annotations.applied:
+            seen = ((at, self.applied(at), self.item(at)) for at in tuple(watched))
+            facts += [each for each in seen if each[1] or each[2]]
+        text = repr(facts)
+        return digest((text, sorted(self.library.needed_by([text]).items())))
+
+    @cached_property
+    def inputs_digest(self) -> bytes:
+        return digest(self.database.inputs)
+
+    def code_digest(self, watched: Iterable[int]) -> bytes:
+        """Equal for two analyses that agree on all that was looked at."""
+        return digest((self._data_digest, [self._shape(address) for address in watched]))
+
+    @cached_property
+    def _data_digest(self) -> bytes:
+        """angr reads tables and constants by itself, so any patch outside code may matter."""
+        inputs = self.database.inputs
+        patches = [patch for patch in inputs.patches if not self.index.instruction_at(patch[0])]
+        return digest((patches, inputs.segments))
+
+    def _shape(self, address: int) -> bytes:
+        if address not in self._shapes:
+            function, memory = self.index.functions.get(address), self.database.memory
+            chunks = function.chunks if function else ()
+            code = [memory.read_some(start, end - start) for start, end in chunks]
+            self._shapes[address] = digest((function, code, self.index.data_sizes.get(address)))
+        return self._shapes[address]

@@ -1,0 +1,449 @@
+"""Lowers the expressions of angr's intermediate language to C."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from angr.ailment import Expr
+from angr.sim_variable import SimStackVariable
+
+from engines.angr.c import model as c
+from engines.angr.decompiler.arithmetic import BOOL, is_float, is_integer, to_signed
+from engines.angr.decompiler.context import Context
+from engines.angr.decompiler.places import Place, Term
+from engines.angr.decompiler.printer import quote
+from engines.angr.decompiler.tree import Node, intrinsic
+
+_WRAPPING = {"Add": "+", "Sub": "-", "Mul": "*", "And": "&", "Or": "|", "Xor": "^", "Shl": "<<"}
+_DIVIDING = {"Div": "/", "Mod": "%"}
+_ORDERS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
+_LOGICAL = {"LogicalAnd": "&&", "LogicalOr": "||", "LogicalXor": "!="}
+_FLOATING = {"Abs": "fabs", "Sqrt": "sqrt", "MaxF": "fmax", "MinF": "fmin", "CmpUN": "isunordered"}
+_NAMED = {"Rol": "ROL", "Ror": "ROR", "Concat": "CONCAT"}
+
+
+def size_of(expression: Any) -> int:
+    return max(1, -(-(expression.bits or 0) // 8))
+
+
+class Expressions:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.arithmetic = context.arithmetic
+        self.places = context.places
+        self._word = context.arithmetic.target.pointer
+
+    def value(self, expression: Any, wanted: c.CType | None = None) -> Node:
+        """`wanted` is a hint, for constants and for memory that has no type."""
+        lower = getattr(self, f"_lower_{expression.kind_name}", self._lower_other)
+        node = lower(expression, wanted)
+        # A variable's tag is where it was set, not where it is used.
+        if node.address is None and node.kind != "variable":
+            node = replace(node, address=self.context.address_of(expression))
+        return node
+
+    def condition(self, expression: Any) -> Node:
+        node = self.value(expression)
+        if node.type is not BOOL and is_integer(node.type):
+            node = self.arithmetic.exact(node, size_of(expression), None)
+        return self.arithmetic.tested(node)
+
+    def given(self, expression: Any, type_: c.CType) -> Node:
+        """As it is assigned, passed or returned to a type."""
+        node = self.value(expression, type_)
+        if is_integer(node.type) and size_of(expression) < min(node.size, c.size_of(type_) or 0):
+            node = self.arithmetic.exact(node, size_of(expression), None)
+        return self.arithmetic.assigned(node, type_)
+
+    def memory(self, address: Any, size: int, wanted: c.CType | None) -> Node:
+        fits = wanted is not None and c.size_of(wanted) == size
+        is_scalar = fits and wanted is not None and not isinstance(c.plain(wanted), c.Array)
+        type_ = wanted if wanted and is_scalar else self.arithmetic.integer_type(size)
+        return self.places.access(self.place(address, size), c.unqualified(type_))
+
+    def variable(
+        self, variable: Any, wanted: c.CType | None, offset: int = 0, size: int = 0
+    ) -> Node:
+        """The variable, or `size` bytes of it, as something to assign to."""
+        local = self.context.local(variable)
+        local.size = max(local.size, variable.size)
+        part = size or variable.size
+        if variable.was_stack:
+            place = self.context.locals.on_stack(local, variable.stack_offset + offset)
+        elif part == variable.size:
+            return local.node()
+        else:
+            place = Place(self.places.reference(local.node()), offset)
+        whole = place.base.children[0] if place.base.text == "&" else None
+        if whole and not size and not place.offset and is_integer(whole.type):
+            # A user may declare a variable narrower than the slot that the compiler gave it.
+            if whole.size < part and local.is_declared:
+                return whole
+        fits = wanted is not None and is_float(wanted) and c.size_of(wanted) == part
+        return self.places.access(place, wanted if wanted and fits else self._integer(part))
+
+    def place(self, address: Any, size: int | None) -> Place:
+        """`size` is that of the access, if there is one."""
+        parts: list[tuple[int, Any]] = []
+        constant = self._gather(address, 1, parts) % (1 << self._word * 8)
+        frame = next((part for part in parts if part[0] == 1 and _is_stack(part[1])), None)
+        terms = [(factor, self.value(part)) for factor, part in parts if (factor, part) != frame]
+        offset = to_signed(constant, self._word)
+        if frame:
+            found = self._stack_place(frame[1])
+            return Place(found.base, found.offset + offset, self._amounts(terms))
+        statics = self.context.statics
+        base = next((t for t in terms if t[0] == 1 and c.pointee(t[1].type) is not None), None)
+        is_accessed = size is not None and base is None
+        if (static := statics.declared(constant, is_accessed)) is not None:
+            found = statics.table(static, size or 1) if terms else statics.place(static, size)
+            return Place(found.base, found.offset, self._amounts(terms))
+        if (static := statics.declared(-offset, False)) is not None:
+            terms.append((-1, self.places.address(statics.place(static, None))))
+            offset = 0
+        base = base or next((term for term in terms if term[0] == 1), None)
+        if base is None:
+            number = self.arithmetic.number(offset, self._word, as_bits=True)
+            return Place(number, 0, self._amounts(terms))
+        return Place(base[1], offset, self._amounts([term for term in terms if term is not base]))
+
+    def _amounts(self, terms: list[Term]) -> tuple[Term, ...]:
+        return tuple((factor, self.arithmetic.integer(node)) for factor, node in terms)
+
+    def _gather(self, expression: Any, factor: int, parts: list[tuple[int, Any]]) -> int:
+        """Adds the terms of a sum to `parts`, and gives its constant."""
+        if _is_number(expression):
+            return factor * expression.value
+        if isinstance(expression, Expr.BinaryOp) and _is_plain(expression):
+            left, right = expression.operands
+            if expression.op in ("Add", "Sub"):
+                first = self._gather(left, factor, parts)
+                sign = 1 if expression.op == "Add" else -1
+                return first + self._gather(right, factor * sign, parts)
+            if expression.op in ("Mul", "Shl") and _is_number(right):
+                is_shift = expression.op == "Shl"
+                scale = 1 << right.value % 64 if is_shift else to_signed(right.value, self._word)
+                if 0 < abs(scale) <= 1 << 20:
+                    return self._gather(left, factor * scale, parts)
+        parts.append((factor, expression))
+        return 0
+
+    def _stack_place(self, expression: Any) -> Place:
+        locals_ = self.context.locals
+        if isinstance(expression, Expr.StackBaseOffset):
+            known = self.context.variables.variable(expression)
+            is_known = isinstance(known, SimStackVariable)
+            local = self.context.local(expression) if is_known else None
+            place = locals_.on_stack(local, to_signed(expression.offset, self._word))
+        else:
+            variable = expression.operand
+            place = locals_.on_stack(self.context.local(variable), variable.stack_offset)
+        base = place.base
+        if local := locals_.of(base.children[0] if base.text == "&" else base):
+            local.is_addressed = True
+        return place
+
+    def _integer(self, size: int) -> c.CType:
+        return self.arithmetic.integer_type(size)
+
+    def _lower_Const(self, constant: Any, wanted: c.CType | None) -> Node:
+        size, value, context = size_of(constant), constant.value, self.context
+        if isinstance(value, float):
+            return self.arithmetic.float_number(value, size)
+        if (data := context.inlined_text(constant)) is not None:
+            return Node("string", data, [], c.Array(c.CHAR, len(data) + 1), note=quote(data))
+        if constant.bits == 1:
+            return Node("number", str(value & 1), [], BOOL, value & 1)
+        value %= 1 << size * 8
+        address = context.statics.declared(value, False) if size == self._word else None
+        if address is not None:
+            string = context.statics.string(address, wanted)
+            return string or self.places.address(context.statics.place(address, None))
+        number = self.arithmetic.number(value, size)
+        text = context.chosen_spelling(constant, value, size)
+        return replace(number, text=text, note=text) if text else number
+
+    def _lower_VirtualVariable(self, variable: Any, wanted: c.CType | None) -> Node:
+        node, size = self.variable(variable, wanted), variable.size
+        if node.kind == "deref" and not self.arithmetic.target.big_endian:
+            pointer = node.children[0].children[0] if node.children[0].kind == "cast" else None
+            whole = pointer.children[0] if pointer and pointer.text == "&" else None
+            if whole and is_integer(whole.type) and whole.size > size and is_integer(node.type):
+                node = whole
+        is_wider = node.size > size and not is_float(node.type)
+        return self.arithmetic.exact(node, size, None) if is_wider else node
+
+    def _lower_StackBaseOffset(self, expression: Any, _: c.CType | None) -> Node:
+        return self.places.address(self._stack_place(expression))
+
+    def _lower_Load(self, load: Any, wanted: c.CType | None) -> Node:
+        statics = self.context.statics
+        slot = statics.declared(load.addr.value, True) if _is_number(load.addr) else None
+        if slot is not None and statics.is_slot(slot):
+            return self.places.address(statics.place(slot, None))
+        if load.size > 256 or load.size <= 0:
+            return self.value(load.addr, self.arithmetic.pointer(c.CHAR))
+        if str(load.tags.get("data_type")).startswith("Ity_F") or load.tags.get("long_double_load"):
+            wanted = c.floating(load.size)
+        node = self.memory(load.addr, load.size, wanted)
+        return replace(node, address=self.context.address_of(load))
+
+    def _lower_UnaryOp(self, unary: Any, wanted: c.CType | None) -> Node:
+        arithmetic, operand, size = self.arithmetic, unary.operand, size_of(unary)
+        if _is_stack(unary):
+            return self.places.address(self._stack_place(unary))
+        if unary.op == "Reference":
+            is_variable = isinstance(operand, Expr.VirtualVariable)
+            inner = self.context.local(operand).node() if is_variable else self.value(operand)
+            return self.places.reference(inner)
+        if unary.op == "Not" and operand.bits == 1:
+            return arithmetic.negate(self.value(operand))
+        if unary.floating_point or unary.op in _FLOATING:
+            node = self._float(operand)
+            if unary.op == "Neg":
+                return Node("unary", "-", [node], node.type)
+            name = _FLOATING.get(unary.op, unary.op.lower())
+            return intrinsic(name, [node], BOOL if unary.bits == 1 else node.type)
+        if unary.op in ("Neg", "Not", "BitwiseNeg"):
+            node = arithmetic.integer(self.value(operand, wanted))
+            type_ = node.type if node.size >= 4 else self._integer(4)
+            return Node("unary", "-" if unary.op == "Neg" else "~", [node], type_)
+        return intrinsic(unary.op, [self._exact(operand)], self._integer(size))
+
+    def _exact(self, expression: Any) -> Node:
+        node = self.value(expression)
+        size = size_of(expression)
+        return self.arithmetic.exact(node, size, None) if is_integer(node.type) else node
+
+    def _float(self, expression: Any) -> Node:
+        size = size_of(expression)
+        node = self.value(expression, c.floating(size))
+        if local := self.context.locals.of(node):
+            local.passed_as.append(c.floating(size))
+        return self.arithmetic.floating(node, size)
+
+    def _lower_BinaryOp(self, binary: Any, _: c.CType | None) -> Node:
+        arithmetic, name, size = self.arithmetic, binary.op, size_of(binary)
+        first, second = binary.operands
+        order = _ORDERS.get(name.removeprefix("Cmp").removesuffix("s"))
+        if name in _LOGICAL:
+            lower = self.value if name == "LogicalXor" else self.condition
+            return Node("binary", _LOGICAL[name], [lower(first), lower(second)], BOOL)
+        if binary.vector_count is not None:
+            name = f"{name}_{binary.vector_size}x{binary.vector_count}"
+            return intrinsic(name, [self._exact(first), self._exact(second)], self._integer(size))
+        if binary.floating_point or name in _FLOATING:
+            return self._float_operation(binary, order)
+        if name in ("Add", "Sub") and size == self._word and (address := self._sum(binary)):
+            return address
+        left, right = self.value(first), self.value(second)
+        if order:
+            return arithmetic.compare(order, left, right, size_of(first), binary.signed)
+        if name in ("Add", "Sub") and right.kind == "number" and is_integer(right.type):
+            amount = to_signed(right.value or 0, size)
+            if -(1 << 24) < amount < 0 and not right.note:
+                name, right = "Sub" if name == "Add" else "Add", arithmetic.number(-amount, size)
+        if name == "Mull" or (name == "Mul" and size_of(first) < size):
+            left = arithmetic.resize(left, size_of(first), size, binary.signed)
+            right = arithmetic.resize(right, size_of(second), size, binary.signed)
+            name = "Mul"
+        if name in _WRAPPING:
+            return arithmetic.operate(_WRAPPING[name], left, right, size, None)
+        if name in ("Shr", "Sar"):
+            return arithmetic.operate(">>", left, right, size_of(first), name == "Sar")
+        if name in _DIVIDING:
+            right = arithmetic.resize(right, size_of(second), size_of(first), binary.signed)
+            return arithmetic.operate(_DIVIDING[name], left, right, size_of(first), binary.signed)
+        operands = [self._exact(first), self._exact(second)]
+        name = f"{_NAMED[name]}{first.bits}" if name in _NAMED else name
+        type_ = BOOL if binary.bits == 1 else arithmetic.integer_type(size, False)
+        return intrinsic(name, operands, type_)
+
+    def _float_operation(self, binary: Any, order: str | None) -> Node:
+        first, second = binary.operands
+        sign = order or _WRAPPING.get(binary.op) or _DIVIDING.get(binary.op)
+        left = self._exact(first) if binary.op == "Round" else self._float(first)
+        right = self._exact(second) if binary.op == "Scale" else self._float(second)
+        type_ = BOOL if binary.bits == 1 else c.floating(size_of(binary))
+        if sign:
+            return Node("binary", sign, [left, right], type_)
+        type_ = self._integer(size_of(binary)) if binary.op == "CmpF" else type_
+        return intrinsic(_FLOATING.get(binary.op, binary.op), [left, right], type_)
+
+    def _sum(self, binary: Any) -> Node | None:
+        """The sum as an address, if it is one."""
+        place = self.place(binary, None)
+        to = c.pointee(place.base.type)
+        if to is None and not any(term.kind == "cast" for _, term in place.terms):
+            return None
+        others = [term for _, term in place.terms if term.kind == "cast"]
+        others = [term for term in others if c.pointee(term.children[0].type) is not None]
+        if not others:
+            return self.places.address(place) if to is not None else None
+        # The distance between two addresses is a number of bytes.
+        arithmetic, total = self.arithmetic, self.arithmetic.integer(place.base)
+        for factor, term in (*place.terms, (place.offset, None)):
+            number = arithmetic.number(abs(factor), self._word)
+            if term is not None and abs(factor) != 1:
+                term = arithmetic.operate("*", term, number, self._word, None)
+            if factor:
+                sign = "-" if factor < 0 else "+"
+                total = arithmetic.operate(sign, total, term or number, self._word, None)
+        return total
+
+    def _lower_Convert(self, convert: Any, wanted: c.CType | None) -> Node:
+        arithmetic, operand = self.arithmetic, convert.operand
+        old, new, signed = size_of(operand), size_of(convert), convert.is_signed
+        from_float = convert.from_type == Expr.ConvertType.TYPE_FP
+        if convert.vector_count is not None:
+            name = f"Convert_{convert.from_bits}to{convert.to_bits}x{convert.vector_count}"
+            return intrinsic(name, [self.value(operand)], self._integer(new))
+        if convert.to_type == Expr.ConvertType.TYPE_FP:
+            if from_float:
+                return arithmetic.cast(self._float(operand), c.floating(new))
+            inner = arithmetic.exact(self.value(operand), old, signed)
+            return arithmetic.cast(inner, c.floating(new))
+        if from_float:
+            return arithmetic.cast(self._float(operand), arithmetic.integer_type(new, signed))
+        hint = arithmetic.integer_type(old, signed) if new > old else wanted
+        node = self.value(operand, hint)
+        # A float keeps its value in the low bytes of a vector register.
+        if is_float(node.type) and (node.size == new or new >= 16):
+            return node
+        if convert.to_bits % 8:
+            is_bit = node.kind == "cast" and node.children[0].type is BOOL
+            if is_bit or node.type is BOOL:
+                return node.children[0] if is_bit else node
+            mask = arithmetic.number((1 << convert.to_bits) - 1, old)
+            masked = arithmetic.operate("&", node, mask, old, None)
+            return replace(masked, type=BOOL) if convert.to_bits == 1 else masked
+        if convert.from_bits == 1:
+            node = arithmetic.cast(node, self._integer(new))
+            return Node("unary", "-", [node], node.type) if signed else node
+        return arithmetic.resize(node, old, new, signed)
+
+    def _lower_Reinterpret(self, expression: Any, _: c.CType | None) -> Node:
+        if expression.to_type == "F":
+            return self._float(expression.operand)
+        return (
+            self._float(expression.operand)
+            if expression.from_type == "F"
+            else self._exact(expression.operand)
+        )
+
+    def _lower_Extract(self, extract: Any, wanted: c.CType | None) -> Node:
+        base, size, arithmetic = extract.base, size_of(extract), self.arithmetic
+        if not _is_number(extract.offset):
+            parts = [self._exact(base), self._exact(extract.offset)]
+            return intrinsic(f"EXTRACT{extract.bits}", parts, self._integer(size))
+        offset = extract.offset.value
+        shift = offset if extract.endness == "Iend_LE" else size_of(base) - offset - size
+        if isinstance(base, Expr.VirtualVariable) and base.was_stack:
+            part = self.variable(base, wanted, offset, size)
+            if shift or part.kind != "deref" or base.size > self._word:
+                return part
+        node = self.value(base, wanted)
+        if is_float(node.type) and node.size == size and not shift:
+            return node
+        if shift:
+            amount = arithmetic.number(shift * 8, 1)
+            node = arithmetic.operate(">>", node, amount, size_of(base), False)
+        return arithmetic.exact(node, size, None)
+
+    def _lower_Insert(self, insert: Any, wanted: c.CType | None) -> Node:
+        is_low = _is_number(insert.offset) and insert.offset.value == 0
+        if is_low and insert.base.tags.get("uninitialized"):
+            return self.value(insert.value, wanted)
+        parts = [self._exact(each) for each in (insert.base, insert.offset, insert.value)]
+        return intrinsic(f"INSERT{insert.value.bits}", parts, self._integer(size_of(insert)))
+
+    def _lower_ITE(self, choice: Any, wanted: c.CType | None) -> Node:
+        arms = [self.value(choice.iftrue, wanted), self.value(choice.iffalse, wanted)]
+        arithmetic, size = self.arithmetic, size_of(choice)
+        type_ = next((arm.type for arm in arms if not is_integer(arm.type)), None)
+        if type_ is None:
+            arms = [arithmetic.exact(arm, size, None) for arm in arms]
+            signs = {arithmetic.integer_type(size, True) == c.plain(arm.type) for arm in arms}
+            type_ = BOOL if choice.bits == 1 else arithmetic.integer_type(size, all(signs))
+        else:
+            type_ = arithmetic.pointer(to) if (to := c.pointee(type_)) else type_
+            arms = [arithmetic.assigned(arm, type_) for arm in arms]
+        return Node("ternary", None, [self.condition(choice.cond), *arms], type_)
+
+    def _lower_Call(self, call: Any, _: c.CType | None) -> Node:
+        context, given = self.context, list(call.args or ())
+        if isinstance(call.target, str) or isinstance(call.target, Expr.DirtyExpression):
+            name = call.target if isinstance(call.target, str) else call.target.callee
+            type_ = BOOL if call.bits == 1 else self._integer(size_of(call))
+            return intrinsic(_identifier(name), [self._exact(each) for each in given], type_)
+        callee = self._callee(call.target)
+        prototype = c.plain(c.pointee(callee.type) or c.VOID)
+        is_declared = isinstance(prototype, c.Prototype) and callee.kind != "global"
+        if not isinstance(prototype, c.Prototype) or not is_declared:
+            prototype = context.prototype_at(call, callee)
+        arguments: list[Node] = []
+        is_aligned = len(given) >= len(prototype.parameters) and all(
+            size_of(each) >= (c.size_of(type_) or 0) or size_of(each) < self._word
+            for each, (_, type_) in zip(given, prototype.parameters, strict=False)
+        )
+        for position, each in enumerate(given):
+            is_known = is_aligned and position < len(prototype.parameters)
+            type_ = prototype.parameters[position][1] if is_known else self._integer(size_of(each))
+            node = self.given(each, type_) if is_known else self.value(each)
+            if is_known and (local := context.locals.of(node)):
+                local.passed_as.append(type_)
+            arguments.append(node if is_known or is_float(node.type) else self.given(each, type_))
+        result = prototype.result
+        if c.size_of(result) is None and call.bits:
+            result = self._integer(size_of(call))
+        return Node("call", None, [callee, *arguments], result, address=context.address_of(call))
+
+    def _callee(self, target: Any) -> Node:
+        statics = self.context.statics
+        is_loaded = isinstance(target, Expr.Load) and _is_number(target.addr)
+        constant = target.addr if is_loaded else target
+        address = statics.declared(constant.value, True) if _is_number(constant) else None
+        if address is not None and (not is_loaded or statics.is_slot(address)):
+            return statics.function(address) or self.value(target)
+        node = self.value(target, self.arithmetic.pointer(c.VOID))
+        # Without the cast, a variable that is called could not be told from a function.
+        is_data = node.kind == "global" and not isinstance(c.plain(node.type), c.Prototype)
+        return Node("deref", None, [node], c.VOID) if is_data and not _is_callable(node) else node
+
+    def _lower_MultiStatementExpression(self, expression: Any, wanted: c.CType | None) -> Node:
+        nodes = [node for each in expression.stmts for node in self.context.lower_statement(each)]
+        last = self.value(expression.expr, wanted)
+        for node in reversed([node for node in nodes if not node.is_label]):
+            last = Node("binary", ",", [node, last], last.type)
+        return last
+
+    def _lower_Register(self, register: Any, _: c.CType | None) -> Node:
+        name = self.context.register_name(register.reg_offset, register.size)
+        return Node("other", name, [], self._integer(register.size))
+
+    def _lower_other(self, expression: Any, _: c.CType | None) -> Node:
+        name = getattr(expression, "callee", None) or expression.kind_name
+        operands = [self._exact(each) for each in getattr(expression, "operands", None) or ()]
+        return intrinsic(_identifier(name), operands, self._integer(size_of(expression)))
+
+
+def _is_callable(node: Node) -> bool:
+    return isinstance(c.plain(c.pointee(node.type) or c.VOID), c.Prototype)
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"[^\w:]+", "_", name)
+
+
+def _is_number(expression: Any) -> bool:
+    return isinstance(expression, Expr.Const) and isinstance(expression.value, int)
+
+
+def _is_plain(binary: Any) -> bool:
+    return not binary.floating_point and binary.vector_count is None
+
+
+def _is_stack(expression: Any) -> bool:
+    if isinstance(expression, Expr.UnaryOp) and expression.op == "Reference":
+        return isinstance(expression.operand, Expr.VirtualVariable) and expression.operand.was_stack
+    return isinstance(expression, Expr.StackBaseOffset)

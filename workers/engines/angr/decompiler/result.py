@@ -1,0 +1,33 @@
+"""One function's decompilation, as it is cached."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Variable(NamedTuple):
+    key: str
+    # The name that it has until a user gives it one.
+    name: str
+    type: str
+    argument: int | None
+    offset: int | None
+
+
+@dataclass
+class Result:
+    """Its text holds marks in place of names."""
+
+    # The code and the message, if it failed.
+    error: tuple[str, str] | None = None
+    # The limit that it ran into, if any.
+    seconds: float | None = None
+    signature: str = ""
+    lines: list[tuple[str, list[int]]] = field(default_factory=list)
+    variables: list[Variable] = field(default_factory=list)
+    # Compressed JSON, which only the callers who want it pay for.
+    tree: bytes = b""
+    # The addresses that it depends on, and the digests of what was there.
+    watched: tuple[int, ...] = ()
+    types_digest: bytes = b""
+    code_digest: bytes = b""
+    inputs_digest: bytes = b""

@@ -1,0 +1,310 @@
+"""Lowers angr's structured statements to C."""
+
+from dataclasses import replace
+from typing import Any
+
+from angr.ailment import Expr
+
+from engines.angr.c import model as c
+from engines.angr.decompiler.arithmetic import BOOL, is_float, is_integer, is_signed
+from engines.angr.decompiler.context import Context
+from engines.angr.decompiler.expressions import Expressions, size_of
+from engines.angr.decompiler.printer import expression as printed
+from engines.angr.decompiler.tree import Node, global_mark, intrinsic
+
+_COMPOUND = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
+_LEAVING = ("return", "goto", "break", "continue")
+UNRESOLVED = "unresolved jump"
+NO_RETURN = "does not return"
+
+Target = tuple[int, int | None]
+
+
+class Statements:
+    """One pass over a function. Types settle over several."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._arithmetic = context.arithmetic
+        self._expressions = Expressions(context)
+        self._labels: dict[Target, Node] = {}
+        self._gotos: list[tuple[Node, Target]] = []
+        self.returned: list[Node] = []
+        context.lower_statement = self.lower
+
+    def function(self, sequence: Any) -> Node:
+        body = self._block(sequence)
+        self._name_labels(body)
+        _tidy(body)
+        last = body.children[-1] if body.children else None
+        if last and last.kind == "return" and not last.children:
+            body.children.pop()
+        return body
+
+    def lower(self, node: Any) -> list[Node]:
+        if node is None:
+            return []
+        kind = getattr(node, "kind_name", None) or type(node).__name__
+        if hasattr(node, "case_addrs"):
+            kind = "SwitchHead"
+        return getattr(self, f"_lower_{kind}")(node)
+
+    def _block(self, node: Any) -> Node:
+        return Node("block", None, self.lower(node))
+
+    def _name_labels(self, body: Node) -> None:
+        """Labels are numbered and not named by address, so that moved code reads the same."""
+        anywhere = {target[0]: label for target, label in reversed(self._labels.items())}
+        jumps = [
+            (goto, at, self._labels.get(at) or anywhere.get(at[0])) for goto, at in self._gotos
+        ]
+        used = {label for _, _, label in jumps}
+        nodes = body.walk()
+        for number, label in enumerate((node for node in nodes if node in used), 1):
+            label.text = f"LABEL_{number}:"
+        for goto, (address, _), label in jumps:
+            if label is None:
+                goto.text = global_mark(self._context.program.outside(address))
+                goto.note = "the code there is not shown"
+            else:
+                goto.text = (label.text or "")[:-1]
+        for node in nodes:
+            node.children = [each for each in node.children if not each.is_label or each in used]
+
+    def _label(self, address: int, index: int | None) -> list[Node]:
+        if (address, index) in self._labels:
+            return []
+        self._labels[address, index] = Node("other", ":")
+        return [self._labels[address, index]]
+
+    def _goto(self, target: Any, index: int | None, address: int | None) -> Node:
+        if isinstance(target, int | Expr.Const):
+            goto = Node("goto", "", address=address)
+            self._gotos.append((goto, (target if isinstance(target, int) else target.value, index)))
+            return goto
+        pointer = self._expressions.given(target, self._arithmetic.pointer(c.VOID))
+        return Node(
+            "goto", None, [Node("deref", None, [pointer])], address=address, note=UNRESOLVED
+        )
+
+    def _if(self, condition: Any, then: list[Node], otherwise: list[Node]) -> Node:
+        parts = [self._expressions.condition(condition), Node("block", None, then)]
+        parts += [Node("block", None, otherwise)] if otherwise else []
+        return Node("if", None, parts, address=self._context.address_of(condition))
+
+    def _lower_SequenceNode(self, sequence: Any) -> list[Node]:
+        return [node for each in sequence.nodes for node in self.lower(each)]
+
+    _lower_MultiNode = _lower_SequenceNode
+
+    def _lower_CodeNode(self, code: Any) -> list[Node]:
+        return self.lower(code.node)
+
+    def _lower_Block(self, block: Any) -> list[Node]:
+        label = self._label(block.addr, block.idx)
+        return label + [node for each in block.statements for node in self.lower(each)]
+
+    def _lower_Label(self, label: Any) -> list[Node]:
+        address = label.tags.get("ins_addr")
+        return [] if address is None else self._label(address, label.tags.get("block_idx"))
+
+    def _lower_ConditionNode(self, node: Any) -> list[Node]:
+        return [self._if(node.condition, self.lower(node.true_node), self.lower(node.false_node))]
+
+    def _lower_CascadingConditionNode(self, node: Any) -> list[Node]:
+        arms = [(condition, self.lower(body)) for condition, body in node.condition_and_nodes]
+        result = self.lower(node.else_node)
+        for condition, body in reversed(arms):
+            result = [self._if(condition, body, result)]
+        return result
+
+    def _lower_ConditionalBreakNode(self, node: Any) -> list[Node]:
+        return [self._if(node.condition, [Node("break")], [])]
+
+    def _lower_BreakNode(self, _: Any) -> list[Node]:
+        return [Node("break")]
+
+    def _lower_ContinueNode(self, _: Any) -> list[Node]:
+        return [Node("continue")]
+
+    def _lower_LoopNode(self, loop: Any) -> list[Node]:
+        always = Node("number", "1", [], BOOL, 1)
+        start = self._block(loop.initializer)
+        test = always if loop.condition is None else self._expressions.condition(loop.condition)
+        body = self._block(loop.sequence_node)
+        if loop.sort == "for":
+            parts, word = [start, test, self._block(loop.iterator), body], "for"
+        else:
+            parts, word = ([test, body], "while") if loop.sort == "while" else ([body, test], "do")
+        # A jump to a loop's head may find no block there: the head has become the condition.
+        label = self._label(loop.addr, None) if word == "while" else []
+        return [*label, Node("loop", word, parts, address=test.address)]
+
+    def _lower_SwitchCaseNode(self, switch: Any) -> list[Node]:
+        arithmetic, size = self._arithmetic, size_of(switch.switch_expr)
+        value = arithmetic.exact(self._expressions.value(switch.switch_expr), size, None)
+        value = arithmetic.assigned(value, arithmetic.integer_type(size))
+
+        def spell(number: int) -> str:
+            node = arithmetic.number(number, size, is_signed(value.type) and number >= 1 << 7)
+            return arithmetic.spelled_for(node, value.type).text or ""
+
+        cases: list[Node] = []
+        for numbers, body in switch.cases.items():
+            listed = map(spell, (numbers,) if isinstance(numbers, int) else numbers)
+            # A comma as a character would split the list.
+            text = ", ".join("44" if each == "','" else each for each in listed)
+            cases.append(Node("case", text, [self._block(body)]))
+        if switch.default_node is not None:
+            cases.append(Node("case", "default", [self._block(switch.default_node)]))
+        address = self._context.address_of(switch.switch_expr)
+        return [Node("switch", None, [value, *cases], address=address)]
+
+    def _lower_IncompleteSwitchCaseNode(self, switch: Any) -> list[Node]:
+        return [*self.lower(switch.head), *(n for case in switch.cases for n in self.lower(case))]
+
+    def _lower_SwitchHead(self, head: Any) -> list[Node]:
+        address = self._context.address_of(head)
+        cases = [
+            Node("case", str(value), [Node("block", None, [self._goto(target, index, address)])])
+            for _, value, target, index, _ in head.case_addrs
+        ]
+        value = self._expressions.value(head.switch_variable)
+        return [Node("switch", None, [value, *cases], address=address)]
+
+    def _lower_Jump(self, jump: Any) -> list[Node]:
+        address = self._context.address_of(jump)
+        table = None if isinstance(jump.target, Expr.Const) else self._context.switch_at(address)
+        if table is None:
+            return [self._goto(jump.target, jump.target_idx, address)]
+        # angr could not structure this table, but its targets are known.
+        goto = self._goto(jump.target, None, address)
+        goto.note = "a jump table: see db.instructions.getSwitches"
+        targets = {self._context.program.inside(target) for _, target in table.cases}
+        self._gotos += [(Node("goto"), (target, None)) for target in sorted(targets)]
+        return [goto]
+
+    def _lower_ConditionalJump(self, jump: Any) -> list[Node]:
+        address = self._context.address_of(jump)
+        then, otherwise = (
+            [] if target is None else [self._goto(target, index, address)]
+            for target, index in (
+                (jump.true_target, jump.true_target_idx),
+                (jump.false_target, jump.false_target_idx),
+            )
+        )
+        return [self._if(jump.condition, then, otherwise)]
+
+    def _lower_Return(self, statement: Any) -> list[Node]:
+        result, given = self._context.result, list(statement.ret_exprs or ())
+        address = self._context.address_of(statement)
+        if not given:
+            return [Node("return", address=address)]
+        if len(given) > 1:
+            halves = [self._expressions.value(each) for each in reversed(given)]
+            node = intrinsic(f"CONCAT{given[0].bits}", halves, result)
+        else:
+            self.returned.append(self._expressions.value(given[0]))
+            node = self._expressions.given(given[0], result)
+        return [Node("return", None, [node], address=address)]
+
+    def _lower_Assignment(self, statement: Any) -> list[Node]:
+        target, source, expressions = statement.dst, statement.src, self._expressions
+        if isinstance(source, Expr.Phi):
+            return []
+        if not isinstance(target, Expr.VirtualVariable):
+            return self._assign(expressions.value(target), source, statement)
+        local, address = self._context.local(target), self._context.address_of(statement)
+        if address is not None:
+            local.first_set = min(local.first_set or address, address)
+        if isinstance(source, Expr.Insert) and isinstance(source.offset, Expr.Const):
+            base, value = source.base, source.value
+            is_same = isinstance(base, Expr.VirtualVariable) and self._context.local(base) is local
+            if is_same or base.tags.get("uninitialized"):
+                wanted = expressions.value(value).type
+                part = expressions.variable(target, wanted, source.offset.value, size_of(value))
+                return self._assign(part, value, statement)
+        wanted = expressions.value(source).type if target.was_stack else None
+        return self._assign(expressions.variable(target, wanted), source, statement)
+
+    _lower_WeakAssignment = _lower_Assignment
+
+    def _lower_Store(self, store: Any) -> list[Node]:
+        found = self._expressions.value(store.data).type
+        if (to := c.pointee(found)) is not None:
+            found = self._arithmetic.pointer(c.VOID if c.size_of(to) is None else to)
+        wanted = None if is_integer(found) else found
+        target = self._expressions.memory(store.addr, store.size, wanted)
+        nodes = self._assign(target, store.data, store)
+        return nodes if store.guard is None else [self._if(store.guard, nodes, [])]
+
+    def _assign(self, target: Node, source: Any, statement: Any) -> list[Node]:
+        address = self._context.address_of(statement)
+        target = target if target.kind == "variable" else replace(target, address=address)
+        if local := self._context.locals.of(target):
+            natural = self._expressions.value(source)
+            to = c.pointee(natural.type)
+            if natural.kind != "number" and not isinstance(c.plain(natural.type), c.Prototype):
+                local.received.append(natural.type if to is None else self._arithmetic.pointer(to))
+        value = self._expressions.given(source, target.type)
+        if value.kind == "variable" and value.text == target.text:
+            return []
+        is_update = value.kind == "binary" and value.text in _COMPOUND
+        has_calls = any(node.kind == "call" for node in target.walk())
+        if is_update and not has_calls and printed(value.children[0]) == printed(target):
+            parts = [target, value.children[1]]
+            return [Node("assign", f"{value.text}=", parts, target.type, address=address)]
+        return [Node("assign", "=", [target, value], target.type, address=address)]
+
+    def _lower_SideEffectStatement(self, statement: Any) -> list[Node]:
+        call = self._expressions.value(statement.expr)
+        call = replace(call, address=self._context.address_of(statement) or call.address)
+        use_float = statement.ret_expr is None or (is_float(call.type) and statement.fp_ret_expr)
+        target = statement.fp_ret_expr if use_float else statement.ret_expr
+        if not isinstance(target, Expr.VirtualVariable):
+            return [replace(call, note=None if self._context.returns(call) else NO_RETURN)]
+        local = self._context.local(target)
+        local.first_set = min(filter(None, (local.first_set, call.address)), default=None)
+        return self._assign(self._expressions.variable(target, None), statement.expr, statement)
+
+    def _lower_DirtyStatement(self, statement: Any) -> list[Node]:
+        node = self._expressions.value(statement.dirty)
+        return [replace(node, address=self._context.address_of(statement))]
+
+    def _lower_CAS(self, swap: Any) -> list[Node]:
+        parts = (swap.addr, swap.expd_lo, swap.expd_hi, swap.data_lo, swap.data_hi)
+        arguments = [self._expressions.value(each) for each in parts if each is not None]
+        target = self._expressions.value(swap.old_lo)
+        call = intrinsic("__sync_val_compare_and_swap", arguments, target.type)
+        return [Node("assign", "=", [target, call], address=self._context.address_of(swap))]
+
+    def _lower_NoOp(self, _: Any) -> list[Node]:
+        return []
+
+
+def _leaves(block: Node) -> bool:
+    last = block.children[-1] if block.children else None
+    return last is not None and (last.kind in _LEAVING or last.note == NO_RETURN)
+
+
+def _tidy(node: Node) -> None:
+    """Drops each `else` after a branch that leaves, and each jump to the next line."""
+    for child in node.children:
+        _tidy(child)
+    if node.kind != "block":
+        return
+    tidy: list[Node] = []
+    for child in node.children:
+        if (
+            child.is_label
+            and tidy
+            and tidy[-1].kind == "goto"
+            and f"{tidy[-1].text}:" == child.text
+        ):
+            tidy.pop()
+        tidy.append(child)
+        if child.kind == "if" and len(child.children) == 3:
+            otherwise = child.children[2]
+            if not otherwise.children or _leaves(child.children[1]):
+                tidy += child.children.pop().children
+    node.children = tidy

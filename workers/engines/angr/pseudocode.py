@@ -1,0 +1,68 @@
+"""The calls that decompile."""
+
+import json
+import zlib
+from typing import Any
+
+from engines.angr.annotations import Annotations
+from engines.angr.calls import answers
+from engines.angr.database import Database
+from engines.angr.decompiler.jobs import Jobs
+from engines.angr.decompiler.result import Result
+from engines.angr.decompiler.spelling import Spelling
+from engines.wire import EngineError
+
+_PATIENCE = 3
+
+
+def decompiled(database: Database, address: str, seconds: float) -> tuple[int, Result]:
+    """The function around an address and its result. Throws if there is no pseudocode."""
+    function = database.function(int(address, 16)).address
+    result = database.state(Jobs).results([function], seconds, None)[function]
+    if result.error:
+        raise EngineError(result.error[0], _failure(database, function, result.error[1]))
+    return function, result
+
+
+def _failure(database: Database, function: int, cause: str) -> str:
+    name = database.names.at(function)
+    return f"Cannot decompile {name}: {cause}. Read it with db.instructions.getDisassembly."
+
+
+def _row(database: Database, spelling: Spelling, function: int, result: Result) -> dict[str, Any]:
+    if result.error:
+        error = _failure(database, function, result.error[1])
+        return {"address": hex(function), "lines": [], "error": error}
+    text = spelling.enter(function, result).text
+    lines = [{"text": text(line), "addresses": list(map(hex, at))} for line, at in result.lines]
+    if homeless := _homeless_names(database, function, result):
+        note = f"// No variable is left for the name{'s' * (len(homeless) > 1)} "
+        lines.insert(0, {"text": note + ", ".join(homeless), "addresses": []})
+    return {"address": hex(function), "lines": lines, "error": None}
+
+
+def _homeless_names(database: Database, function: int, result: Result) -> list[str]:
+    """A new prototype, type or patch can make a variable go. Its name is kept for its return."""
+    keys = {each.key for each in result.variables}
+    named = database.state(Annotations).variables["variableName"].get(function, {})
+    return [name for key, name in named.items() if key not in keys]
+
+
+@answers("pseudocode.one")
+def one(database: Database, address: str, seconds: float) -> dict[str, Any]:
+    return _row(database, Spelling(database), *decompiled(database, address, seconds))
+
+
+@answers("pseudocode.many")
+def many(database: Database, addresses: list[str], seconds: float) -> list[dict[str, Any]]:
+    functions = [database.function(int(address, 16)).address for address in addresses]
+    results = database.state(Jobs).results(functions, seconds, _PATIENCE)
+    spelling = Spelling(database)
+    return [_row(database, spelling, function, result) for function, result in results.items()]
+
+
+@answers("pseudocode.tree")
+def tree(database: Database, address: str, seconds: float) -> dict[str, Any]:
+    function, result = decompiled(database, address, seconds)
+    marked = json.loads(zlib.decompress(result.tree))
+    return Spelling(database).enter(function, result).tree(marked)
