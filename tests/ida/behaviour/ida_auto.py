@@ -1,0 +1,33 @@
+import time
+
+from .installation import FOLDER
+from .state import state
+
+
+def auto_is_ok():
+    return state.steps == 0
+
+
+def auto_make_step(ea1, ea2):
+    if (FOLDER / "hold analysis").exists():
+        time.sleep(0.02)
+        return True
+    state.steps = max(state.steps - 1, 0)
+    return state.steps > 0
+
+
+def auto_wait():
+    state.steps = 0
+    return True
+
+
+def enable_auto(enable):
+    return True
+
+
+def plan_range(start, end):
+    state.steps += 1
+
+
+def set_ida_state(st):
+    return 0

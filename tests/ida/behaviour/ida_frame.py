@@ -1,0 +1,41 @@
+from . import program
+from .state import state
+
+
+def get_func_frame_ea(out, ea):
+    out.FRAME = state.function(ea).frame
+    return bool(out.FRAME)
+
+
+def frame_off_retaddr_ea(ea):
+    return program.RETURN_ADDRESS
+
+
+def calc_stkvar_struc_offset_ea(ea, insn, n):
+    return state.form(insn.ea)[n + 1].frame
+
+
+def get_func_spd(start, ea):
+    return -8 * sum(state.form(at)[0] == "push" for at in range(start, ea, 4))
+
+
+def is_dummy_member_name(name):
+    return name.startswith("var_")
+
+
+def delete_frame_members_ea(ea, start, end):
+    frame = state.function(ea).frame
+    for offset in [offset for offset in frame if start <= offset < end]:
+        del frame[offset]
+    return True
+
+
+def add_frame_member_ea(ea, name, offset, kind, representation, flags):
+    state.function(ea).frame[offset] = (name or f"var_{0x20 - offset:X}", kind.TYPE)
+    return True
+
+
+def set_frame_member_type_ea(ea, offset, kind, representation, flags):
+    name, _ = state.function(ea).frame[offset]
+    delete_frame_members_ea(ea, offset, offset + kind.get_size())
+    return add_frame_member_ea(ea, name, offset, kind, None, 0)

@@ -1,0 +1,78 @@
+from .state import BADADDR, Function, state
+
+
+def get_func_qty():
+    return len(state.functions)
+
+
+def getn_func(n):
+    return state.functions[sorted(state.functions)[n]]
+
+
+def get_func(ea):
+    return state.function(ea)
+
+
+def get_fchunk(ea):
+    return state.function(ea)
+
+
+def get_func_start(ea):
+    return function.start_ea if (function := state.function(ea)) else BADADDR
+
+
+def get_func_flags(ea):
+    return state.function(ea).flags
+
+
+def get_func_name(ea):
+    return state.name(get_func_start(ea))
+
+
+def get_func_cmt_ea(ea, repeatable):
+    return state.function(ea).comments.get(repeatable)
+
+
+def set_func_cmt_ea(ea, text, repeatable):
+    state.function(ea).comments[repeatable] = text or None
+    return True
+
+
+def add_func(ea):
+    end = ea
+    while (form := state.form(end)) and form[0] not in ("retn", "jmp"):
+        end += 4
+    if form is None or state.function(ea):
+        return False
+    state.functions[ea] = Function(ea, end + 4)
+    state.steps += 1
+    return True
+
+
+def del_func(ea):
+    return state.functions.pop(ea, None) is not None
+
+
+def set_func_end(ea, end):
+    state.function(ea).end_ea = end
+    return True
+
+
+def reanalyze_function_ea(ea, *_):
+    state.steps += 1
+
+
+class function_tail_iterator_t:
+    def __init__(self, ea):
+        function = state.function(ea)
+        self._rest = [(function.start_ea, function.end_ea), *function.tails]
+
+    def main(self):
+        return True
+
+    def chunk(self, out):
+        out.start_ea, out.end_ea = self._rest[0]
+
+    def __next__(self):
+        self._rest.pop(0)
+        return bool(self._rest)

@@ -1,0 +1,185 @@
+"""A decompiler that knows `main` by heart, and makes `return 0` of any other function."""
+
+import time
+from types import SimpleNamespace
+
+from . import c_language as c
+from . import program as p
+from .ida_kernwin import CANCELLED
+from .ida_typeinf import Wrap
+from .installation import SETTINGS, record
+from .state import BADADDR, state
+
+_limit = [0]
+# The decompiler's frame starts this far below IDA's.
+_DELTA = 0x10
+
+
+def _type(text):
+    return Wrap(c.Parser(f"{text};", state.types).declaration()[1])
+
+
+def init_hexrays_plugin(flags):
+    return SETTINGS["decompiler"]
+
+
+def set_decompiler_timeout(milliseconds):
+    previous, _limit[0] = _limit[0], milliseconds
+    return previous
+
+
+def clear_cached_cfuncs():
+    pass
+
+
+class hexrays_failure_t:
+    code = 0
+
+    def desc(self):
+        return "call analysis failed"
+
+
+class lvar_saved_info_t:
+    def __init__(self):
+        self.name, self.type = "", Wrap(None)
+
+
+class _Variable:
+    used = True
+
+    def __init__(self, function, name, kind, register=None, frame=None, is_argument=False):
+        self.PLACE = (register, frame)
+        self.defea, self.is_arg_var = function.start_ea, is_argument
+        given = function.variables.get(self.PLACE, {})
+        self.name = given.get("name") or name
+        self.type = lambda: Wrap(given["type"]) if given.get("type") else _type(kind)
+        self.is_reg_var, self.is_stk_var = lambda: frame is None, lambda: frame is not None
+        self.get_reg1, self.get_stkoff = lambda: register, lambda: frame + _DELTA
+
+
+def restore_user_lvar_settings(settings, ea):
+    function = state.functions.get(ea)
+    settings.stkoff_delta = _DELTA
+    settings.lvvec = [
+        SimpleNamespace(
+            ll=_Variable(function, "", "", *place),
+            name=given.get("name", ""),
+            type=Wrap(given.get("type")),
+        )
+        for place, given in (function.variables.items() if function else ())
+    ]
+    return bool(settings.lvvec)
+
+
+def modify_user_lvar_info(ea, which, info):
+    given = state.functions[ea].variables.setdefault(info.ll.PLACE, {})
+    given.update({"name": info.name} if which == 1 else {"type": info.type.TYPE})
+    return True
+
+
+class _Tree:
+    """Each method gives an item with its text, which has the item's anchor in it."""
+
+    def __init__(self, variables):
+        self.items, self._variables = [], variables
+
+    def item(self, op, text, ea=BADADDR, kind="int", **fields):
+        import ida_hexrays
+
+        made = SimpleNamespace(op=getattr(ida_hexrays, op), ea=ea, type=_type(kind), **fields)
+        made.TEXT = f"\x01({len(self.items):016X}{text}"
+        made.print1 = lambda _: text
+        self.items.append(made)
+        return made
+
+    def variable(self, index):
+        one = self._variables[index]
+        kind = c.spell(one.type().TYPE)
+        return self.item("cot_var", one.name, kind=kind, v=SimpleNamespace(idx=index))
+
+    def number(self, value):
+        return self.item("cot_num", str(value), numval=lambda: value % 2**64)
+
+    def object(self, ea):
+        text = '"Hello, world"' if ea == p.HELLO else state.name(ea).lstrip(".")
+        return self.item("cot_obj", text, obj_ea=ea)
+
+    def binary(self, op, sign, x, y, ea=BADADDR):
+        return self.item(op, f"{x.TEXT} {sign} {y.TEXT}", ea, x=x, y=y)
+
+    def statement(self, expression):
+        return self.item("cit_expr", f"{expression.TEXT};", expression.ea, cexpr=expression)
+
+    def block(self, *items):
+        body = "".join(f"\n  {item.TEXT}" for item in items)
+        return self.item("cit_block", f"{{{body}\n}}", items[0].ea, cblock=items)
+
+    def returning(self, value, ea):
+        return self.item(
+            "cit_return", f"return {value.TEXT};", ea, creturn=SimpleNamespace(expr=value)
+        )
+
+    def main(self):
+        at, part = lambda index: p.MAIN + 4 * index, SimpleNamespace
+        callee, text = self.object(p.PUTS_STUB), self.object(p.HELLO)
+        owner = self.variable(1)
+        member = self.item("cot_memptr", f"{owner.TEXT}->y", at(13), x=owner, m=4)
+        helper = self.item("cot_helper", "__rdtsc")
+        case = self.block(self.item("cit_break", "break;"))
+        case.values = [1, 2]
+        test = self.binary("cot_sgt", ">", self.variable(0), self.number(-1), at(12))
+        loop = part(init=self.item("cot_empty", ""), expr=test, step=helper, body=case)
+        return self.block(
+            self.statement(self.binary("cot_asg", "=", self.variable(2), self.number(42), at(0))),
+            self.statement(
+                self.item("cot_call", f"{callee.TEXT}({text.TEXT})", at(2), x=callee, a=[text])
+            ),
+            self.item("cit_for", f"for ( ; {test.TEXT}; __rdtsc ) break;", at(12), cfor=loop),
+            self.item("cit_switch", "switch ( … )", cswitch=part(expr=helper, cases=[case])),
+            self.statement(self.binary("cot_asg", "=", self.object(p.COUNTER), member, at(13))),
+            self.returning(self.variable(3), p.MAIN_TAIL),
+        )
+
+
+def _endless(failure):
+    """As a native call, it ends only by IDA's own limit or by IDA's cancel flag."""
+    record("decompiling")
+    started = time.monotonic()
+    while not CANCELLED.wait(0.01):
+        if _limit[0] and time.monotonic() - started > _limit[0] / 1000:
+            record("the decompiler timed out")
+            failure.code = -37
+            return
+    failure.code = -18
+
+
+def decompile(ea, failure, flags):
+    if ea in (p.BROKEN, p.ENDLESS):
+        failure.code = -12
+        return _endless(failure) if ea == p.ENDLESS else None
+    function = state.functions[ea]
+    variables = [
+        _Variable(function, "a1", "int", register=56, is_argument=True),
+        _Variable(function, "a2", "point *", register=64, is_argument=True),
+        _Variable(function, "v2", "int", frame=0x1C),
+        _Variable(function, "v3", "int", register=8),
+    ][: 4 * (ea == p.MAIN)]
+    tree = _Tree(variables)
+    body = tree.main() if ea == p.MAIN else tree.block(tree.returning(tree.number(0), ea))
+    parts = tuple((one.name, one.type().TYPE, 0) for one in variables[:2])
+    prototype = c.Type("function", "__fastcall", c.Type("base", "int"), parts=parts)
+    comments = [
+        f"// {line}" for text in function.comments.values() for line in (text or "").splitlines()
+    ]
+    header = [*comments, c.spell(prototype, state.name(ea))]
+
+    def get_func_type(out):
+        out.TYPE, out.TYPES = prototype, state.types
+        return True
+
+    code = SimpleNamespace(entry_ea=ea, body=body, treeitems=tree.items, hdrlines=len(header))
+    code.argidx, code.get_lvars = range(len(parts)), lambda: variables
+    code.get_stkoff_delta, code.get_func_type = lambda: _DELTA, get_func_type
+    code.get_pseudocode = lambda: [SimpleNamespace(line=x) for x in header + body.TEXT.split("\n")]
+    code.__deref__ = lambda: code
+    return code

@@ -1,0 +1,27 @@
+from .state import state
+
+
+class IDB_Hooks:
+    def __init__(self, *_):
+        pass
+
+    def hook(self):
+        return True
+
+    unhook = hook
+
+
+def ph_get_id():
+    return {"metapc": 0, "mipsl": 12, "arm": 13}[state.processor]
+
+
+def has_cf_chg(feature, opnum):
+    return bool(feature & 4 << opnum)
+
+
+def is_call_insn(insn):
+    return state.form(insn.ea)[0] == "call"
+
+
+def str2reg(p):
+    return 20

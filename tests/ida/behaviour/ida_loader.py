@@ -1,0 +1,23 @@
+from . import idapro
+from .state import state
+
+
+def get_path(pt):
+    return str(idapro.session.get("database", ""))
+
+
+def save_database(outfile, flags, root, attr):
+    idapro.pack()
+    return True
+
+
+def get_file_type_name():
+    return "A stand-in"
+
+
+def get_fileregion_offset(ea):
+    return (
+        ea - (0 if state.file_type == 18 else state.segments[0].start_ea)
+        if ea in state.bytes
+        else -1
+    )

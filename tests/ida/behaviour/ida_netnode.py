@@ -1,0 +1,22 @@
+from .state import state
+
+
+class netnode:
+    def __init__(self, name, length=0, create=False):
+        self._name = name
+        if create:
+            state.nodes.setdefault(name, {})
+
+    @staticmethod
+    def exist(name):
+        return name in state.nodes
+
+    def kill(self):
+        del state.nodes[self._name]
+
+    def getblob(self, start, tag):
+        return state.nodes[self._name].get((start, tag))
+
+    def setblob(self, blob, start, tag):
+        state.nodes[self._name][start, tag] = blob
+        return True

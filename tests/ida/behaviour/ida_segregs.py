@@ -1,0 +1,2 @@
+def get_sreg(ea, rg):
+    return 1

@@ -1,0 +1,61 @@
+from types import SimpleNamespace
+
+from .state import state
+
+_TYPES = {"reg": 1, "mem": 2, "displ": 4, "imm": 5, "near": 7}
+_DTYPES = {1: 0, 4: 2, 8: 7}
+
+
+class insn_t:
+    insnpref = 0
+
+    def get_canon_feature(self):
+        # CF_CHG1
+        return (
+            4 if state.form(self.ea)[0] in ("mov", "lea", "xor", "li", "ldr", "lui", "ori") else 0
+        )
+
+
+def _operand(n, op):
+    on_esp = op.text.startswith("[rsp")
+    return SimpleNamespace(
+        **{"n": n, "type": _TYPES[op.type], "dtype": _DTYPES[op.size], "shown": lambda: True},
+        **{"reg": op.value, "value": op.value, "addr": op.value},
+        **{"specflag1": int(on_esp), "specflag2": 0x24 * on_esp},
+    )
+
+
+def decode_insn(insn, ea):
+    form = state.form(ea)
+    if form is None:
+        return 0
+    insn.ea, insn.size = ea, 1 if form == ("nop",) else 4
+    insn.ops = [*(_operand(n, op) for n, op in enumerate(form[1:])), SimpleNamespace(type=0)]
+    return insn.size
+
+
+def create_insn(ea, out):
+    size = decode_insn(SimpleNamespace(), ea)
+    if size:
+        state.items[ea] = ("code", size, size)
+        state.steps += 1
+    return size
+
+
+def get_dtype_size(dtype):
+    return next(size for size, own in _DTYPES.items() if own == dtype)
+
+
+def print_insn_mnem(ea):
+    return state.form(ea)[0]
+
+
+def print_operand(ea, n, flags, newtype):
+    op, form = state.form(ea)[n + 1], state.operands.get((ea, n), ("",))
+    text = op.text or state.name(op.value) or f"loc_{op.value:X}"
+    if op.type == "imm":
+        value = op.value % 256**op.size
+        text = f"{value}" if form == ("radix", 10) else f"{value:X}h"
+        if form[0] == "enum":
+            text = next(name for name, own in state.types[form[1]].parts if own == value)
+    return f"\x01\x29{text}\x02\x29"

@@ -1,0 +1,1 @@
+from ida_kernwin import get_kernel_version  # noqa: F401

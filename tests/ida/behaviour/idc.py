@@ -1,0 +1,2 @@
+def batch(batch):
+    return 0

@@ -1,0 +1,18 @@
+"""The IDA engine: a client of ida-nexus. It never loads IDA; `adapter/` is what runs inside IDA.
+
+With the argument `instances`, it prints the databases that any IDA shares, and ends.
+"""
+
+import json
+import sys
+
+from engines.ida.engine import Engine
+from engines.ida.instances import list_instances
+from engines.wire import Wire
+
+if sys.argv[1:] == ["instances"]:
+    print(json.dumps(list_instances()))
+else:
+    wire = Wire()
+    engine = Engine(wire.progress)
+    wire.serve(engine.dispatch, engine.interrupt, engine.close)

@@ -1,0 +1,177 @@
+"""The constant arguments of calls, found without decompiling."""
+
+from collections.abc import Iterator
+
+import ida_bytes
+import ida_frame
+import ida_funcs
+import ida_idp
+import ida_typeinf
+import ida_ua
+from ida_domain import Database
+from ida_typeinf import tinfo_t
+from ida_ua import insn_t, op_t
+
+from .c_types import parse_type, stored_type
+from .instructions import immediate_of, mnemonic_of, operands_of, tracked_value, truncated
+from .request import answers
+from .xrefs import sources_of
+
+USUAL_COUNT = 6
+MOST_STEPS_BACK = 64
+# A register's number or an offset from the first stack argument, and a size in bytes.
+Place = tuple[str, int, int]
+
+# x86 instructions that change no general register, and no memory, but their own operands.
+PLAIN = ("mov", "lea", "push", "xor", "add", "sub", "and", "or", "not", "neg", "inc", "dec", "cmov")
+PLAIN += ("cmp", "test", "set", "sh", "sa", "ro", "nop", "endbr", "j", "cvt", "pxor")
+IMPLICIT = ("movsb", "movsw", "movsq", "movs", "cmps", "cmpsb", "cmpxchg", "pusha", "pushf")
+# IDA numbers al, cl, dl, bl, ah, ch, dh, bh, spl, bpl, sil and dil apart (intel.hpp).
+BYTE_REGISTERS = dict(zip(range(16, 28), (0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7), strict=True))
+
+
+def _places(prototype: tinfo_t | None) -> list[Place | None]:
+    details = ida_typeinf.func_type_data_t()
+    if prototype is None or not prototype.get_func_details(details):
+        return []
+    return [
+        ("register", argument.argloc.reg1(), argument.type.get_size())
+        if argument.argloc.is_reg1()
+        else ("stack", argument.argloc.stkoff(), argument.type.get_size())
+        if argument.argloc.is_stkoff()
+        else None
+        for argument in details
+    ]
+
+
+@answers("functions.arguments")
+def arguments(db: Database, callee: str, sites: list[str]) -> list[list[str | None]]:
+    prototype = stored_type(int(callee, 16))
+    if prototype is not None and prototype.is_funcptr():
+        prototype = prototype.get_pointed_object()
+    declared = _places(prototype)
+    # IDA knows where this database's usual calling convention puts the rest.
+    usual = _places(parse_type(f"void f({', '.join(['void *'] * USUAL_COUNT)})"))
+    places = declared + usual[len(declared) :]
+    rows = (
+        (_value(db, int(site, 16), place) if place else None for place in places) for site in sites
+    )
+    return [[None if value is None else hex(value) for value in row] for row in rows]
+
+
+def _value(db: Database, site: int, place: Place) -> int | None:
+    where, number, size = place
+    processor = ida_idp.ph_get_id()
+    if where == "stack":
+        value = _x86_stack(db, site, number) if processor == ida_idp.PLFM_386 else None
+    elif processor == ida_idp.PLFM_386:
+        value = _x86_register(db, site, number)
+    elif processor == ida_idp.PLFM_MIPS:
+        value = _after_delay_slot(db, site, number)
+    else:
+        value = tracked_value(site, number)
+    return None if value is None else truncated(value, min(size, 8))
+
+
+def _after_delay_slot(db: Database, site: int, register: int) -> int | None:
+    """On MIPS the instruction after a call runs first, and often sets an argument."""
+    delayed = db.instructions.get_at(site + 4) if ida_bytes.is_mapped(site + 4) else None
+    if delayed is None:
+        return None
+    if not any(op.type == ida_ua.o_reg and op.reg == register for op in _changed(delayed)):
+        return tracked_value(site, register)
+    mnemonic, operands = mnemonic_of(delayed), operands_of(delayed)
+    if mnemonic not in ("li", "move", "addiu"):
+        return None
+    # IDA shows `addiu $a0, $a0, 4` with two operands.
+    terms = operands[-2:] if mnemonic == "addiu" else operands[1:]
+    total = 0
+    for term in terms:
+        is_register = term.type == ida_ua.o_reg
+        part = (tracked_value(site, term.reg) if term.reg else 0) if is_register else term.value
+        if part is None:
+            return None
+        total += part
+    return total
+
+
+def _changed(instruction: insn_t) -> list[op_t]:
+    feature = instruction.get_canon_feature()
+    return [op for op in operands_of(instruction) if ida_idp.has_cf_chg(feature, op.n)]
+
+
+def _x86_run_before(db: Database, ea: int) -> Iterator[insn_t]:
+    """Backwards, as far as there is only one way here and every effect is plain to see."""
+    for _ in range(MOST_STEPS_BACK):
+        joined = any(kind in ("jump", "call") for _, kind in sources_of(ea))
+        if joined or not ida_bytes.is_flow(ida_bytes.get_flags(ea)):
+            return
+        ea = ida_bytes.get_item_head(ea - 1)
+        instruction = db.instructions.get_at(ea)
+        mnemonic = mnemonic_of(instruction) if instruction else ""
+        if instruction is None or not mnemonic.startswith(PLAIN) or mnemonic in IMPLICIT:
+            return
+        yield instruction
+
+
+def _x86_source(db: Database, instruction: insn_t, operand: op_t) -> int | None:
+    if operand.type == ida_ua.o_imm:
+        return immediate_of(operand)
+    is_whole = operand.type == ida_ua.o_reg and ida_ua.get_dtype_size(operand.dtype) >= 4
+    return _x86_register(db, instruction.ea, operand.reg) if is_whole else None
+
+
+def _x86_register(db: Database, ea: int, register: int) -> int | None:
+    for instruction in _x86_run_before(db, ea):
+        for target in _changed(instruction):
+            if (
+                target.type == ida_ua.o_reg
+                and BYTE_REGISTERS.get(target.reg, target.reg) == register
+            ):
+                value = _x86_assigned(db, instruction, target)
+                return tracked_value(ea, register) if value is None else value
+    return tracked_value(ea, register)
+
+
+def _x86_assigned(db: Database, instruction: insn_t, target: op_t) -> int | None:
+    mnemonic, source = mnemonic_of(instruction), operands_of(instruction)[-1]
+    size = ida_ua.get_dtype_size(target.dtype)
+    value = None
+    if mnemonic == "mov":
+        value = _x86_source(db, instruction, source)
+    elif mnemonic == "lea" and source.type == ida_ua.o_mem and not _has_index(source):
+        value = source.addr
+    elif mnemonic == "xor" and source.type == target.type == ida_ua.o_reg:
+        value = 0 if source.reg == target.reg else None
+    # A narrower write leaves the rest as it was.
+    return None if value is None or size < 4 else truncated(value, size)
+
+
+def _has_index(operand: op_t) -> bool:
+    """intel.hpp's `hasSIB`."""
+    return bool(operand.specflag1)
+
+
+def _is_on_esp(instruction: insn_t, operand: op_t) -> bool:
+    """A SIB byte with esp as its base and no index, which no REX bit turns into r12."""
+    is_indirect = operand.type in (ida_ua.o_phrase, ida_ua.o_displ) and _has_index(operand)
+    return is_indirect and operand.specflag2 & 0x3F == 0x24 and not instruction.insnpref & 3
+
+
+def _x86_stack(db: Database, site: int, offset: int) -> int | None:
+    function, call = ida_funcs.get_func_start(site), db.instructions.get_at(site)
+    if call is None or not ida_bytes.is_mapped(function):
+        return None
+    word = (db.bitness or 32) // 8
+    # A tail call leaves our own return address below its arguments.
+    below = 0 if ida_idp.is_call_insn(call) else word
+    wanted = ida_frame.get_func_spd(function, site) + below + offset
+    for instruction in _x86_run_before(db, site):
+        depth = ida_frame.get_func_spd(function, instruction.ea)
+        if mnemonic_of(instruction) == "push" and depth - word == wanted:
+            return _x86_source(db, instruction, operands_of(instruction)[0])
+        for target in _changed(instruction):
+            shift = target.addr if target.type == ida_ua.o_displ else 0
+            if _is_on_esp(instruction, target) and depth + shift == wanted:
+                return _x86_assigned(db, instruction, target)
+    return None

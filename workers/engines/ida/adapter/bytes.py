@@ -1,0 +1,109 @@
+import re
+from collections.abc import Iterator
+
+import ida_bytes
+import ida_fixup
+import ida_loader
+from ida_domain import Database
+from ida_idaapi import BADADDR
+
+from .addresses import Span, mapped, mapped_spans, segment_spans
+from .request import Row, answers
+from .xrefs import is_extern
+
+# Reading in pieces lets a cancel through.
+PIECE = 1 << 20
+FIXUP_TYPES = {
+    value: name
+    for name, value in vars(ida_fixup).items()
+    if name.startswith("FIXUP_") and isinstance(value, int)
+}
+
+
+def loaded_runs(start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Each run of bytes that have values. For the others, as in .bss, IDA would give 0xff."""
+    ea = start if ida_bytes.is_loaded(start) else ida_bytes.next_inited(start, end)
+    while ea < end:
+        size = min(PIECE, end - ea)
+        data, mask = ida_bytes.get_bytes_and_mask(ea, size) or (b"", b"")
+        bits = f"{int.from_bytes(mask, 'little'):b}"[::-1][:size]
+        for run in re.finditer("1+", bits):
+            yield ea + run.start(), data[run.start() : run.end()]
+        ea = ida_bytes.next_inited(ea + size - 1, end)
+
+
+def patched_bytes(start: int, end: int) -> list[tuple[int, int, int]]:
+    """Each address, with its original value and its value now."""
+    found: list[tuple[int, int, int]] = []
+
+    def visit(ea: int, _offset: int, original: int, value: int) -> int:
+        found.append((ea, original & 0xFF, value & 0xFF))
+        return 0
+
+    ida_bytes.visit_patched_bytes(start, end, visit)
+    return found
+
+
+def file_offset(ea: int) -> int | None:
+    offset = ida_loader.get_fileregion_offset(ea)
+    return None if offset < 0 else offset
+
+
+@answers("bytes.read", analysed=False)
+def read(db: Database, address: str, size: int, original: bool) -> str:
+    start = reached = int(address, 16)
+    end = start + size
+    while reached < end:
+        mapped(hex(reached))
+        reached = ida_bytes.chunk_start(reached) + ida_bytes.chunk_size(reached)
+    content = bytearray(size)
+    for ea, data in loaded_runs(start, end):
+        content[ea - start : ea - start + len(data)] = data
+    for ea, value, _ in patched_bytes(start, end) if original else []:
+        content[ea - start] = value
+    return content.hex()
+
+
+@answers("bytes.loaded", analysed=False)
+def loaded(db: Database) -> list[Row]:
+    spans: list[Span] = []
+    for start, end in segment_spans(db):
+        for ea, data in [] if is_extern(start) else loaded_runs(start, end):
+            first = spans.pop()[0] if spans and spans[-1][1] == ea else ea
+            spans.append((first, ea + len(data)))
+    return [{"start": hex(start), "end": hex(end)} for start, end in spans]
+
+
+@answers("bytes.fixups", analysed=False)
+def fixups(db: Database, ranges: list[Row]) -> list[Row]:
+    rows: list[Row] = []
+    for start, end in mapped_spans(db, ranges):
+        ea = ida_fixup.get_next_fixup_ea(start - 1) if start else ida_fixup.get_first_fixup_ea()
+        while ea < end:
+            fixup = ida_fixup.fixup_data_t()
+            ida_fixup.get_fixup(fixup, ea)
+            rows.append(
+                {
+                    "address": hex(ea),
+                    "size": max(fixup.calc_size(), 0),
+                    "target": hex((fixup.get_base() + fixup.off + fixup.displacement) & BADADDR),
+                    "type": FIXUP_TYPES.get(fixup.get_type(), "FIXUP_CUSTOM"),
+                }
+            )
+            ea = ida_fixup.get_next_fixup_ea(ea)
+    return rows
+
+
+@answers("bytes.patches", analysed=False)
+def patches(db: Database) -> list[Row]:
+    rows: list[Row] = []
+    follows = None
+    for ea, original, value in patched_bytes(0, BADADDR):
+        if value == original:
+            continue
+        offset = file_offset(ea)
+        if (ea, offset) != follows:
+            rows.append({"address": hex(ea), "fileOffset": offset, "bytes": ""})
+        rows[-1]["bytes"] += f"{value:02x}"
+        follows = (ea + 1, None if offset is None else offset + 1)
+    return rows

@@ -1,0 +1,82 @@
+"""C text to IDA's types, and back."""
+
+import re
+
+import ida_nalt
+import ida_typeinf
+from ida_typeinf import til_t, tinfo_t
+
+from .request import Failure
+
+UNTYPED = {1: "_BYTE", 2: "_WORD", 4: "_DWORD", 8: "_QWORD", 16: "_OWORD"}
+DEFINITION = (
+    ida_typeinf.PRTYPE_DEF
+    | ida_typeinf.PRTYPE_TYPE
+    | ida_typeinf.PRTYPE_MULTI
+    | ida_typeinf.PRTYPE_PRAGMA
+    | ida_typeinf.PRTYPE_SEMI
+)
+# Where a prototype's name goes: before its arguments, or the register of a __usercall's result.
+NAME_PLACE = re.compile(r"@<|\((?![\s\w]*\*\s*\w*\s*\)\s*[(\[])")
+
+
+def spell(kind: tinfo_t, name: str = "") -> str:
+    return ida_typeinf.print_tinfo("", 0, 0, ida_typeinf.PRTYPE_1LINE, kind, name, "") or "?"
+
+
+def definition(kind: tinfo_t, name: str) -> str:
+    return (ida_typeinf.print_tinfo("", 2, 0, DEFINITION, kind, name, "") or "").strip()
+
+
+def parse_type(text: str, library: til_t | None = None) -> tinfo_t:
+    """A type, or a declaration of something with that type."""
+    bare = text.strip().removesuffix(";")
+    # IDA prints a prototype without a name, but wants one to parse it.
+    for attempt in (bare, NAME_PLACE.sub(r" f\g<0>", bare, count=1)):
+        kind = ida_typeinf.tinfo_t()
+        # A success gives the declared name, which may be empty.
+        name = ida_typeinf.parse_decl(
+            kind,
+            ida_typeinf.get_idati() if library is None else library,
+            f"{attempt};",
+            ida_typeinf.PT_SIL,
+        )
+        if name is not None and not kind.empty():
+            return kind
+    message = f"IDA cannot parse the type {text!r}. Check it, and declare the types that it uses."
+    raise Failure("invalid_argument", message)
+
+
+def size_of(kind: tinfo_t) -> int:
+    size = kind.get_size()
+    if size in (0, ida_typeinf.BADSIZE):
+        raise Failure("invalid_argument", f"{spell(kind)} has no size. Declare it in full first.")
+    return size
+
+
+def stored_type(ea: int) -> tinfo_t | None:
+    kind = ida_typeinf.tinfo_t()
+    return kind if ida_nalt.get_tinfo(kind, ea) else None
+
+
+def given_type(ea: int) -> tinfo_t | None:
+    """One that a user or debug information gave, not one that IDA inferred."""
+    return stored_type(ea) if ida_nalt.is_userti(ea) else None
+
+
+def guessed_type(ea: int) -> tinfo_t | None:
+    stored, kind = stored_type(ea), ida_typeinf.tinfo_t()
+    if stored is not None:
+        return stored
+    return kind if ida_typeinf.guess_tinfo(kind, ea) != ida_typeinf.GUESS_FUNC_FAILED else None
+
+
+def untyped(size: int, element: int) -> str:
+    """IDA's words for `size` bytes of which only the size of an element is known."""
+    if element not in UNTYPED or size % element:
+        element = 1
+    return UNTYPED[element] + (f"[{size // element}]" if size > element else "")
+
+
+def is_untyped(text: str) -> bool:
+    return text.partition("[")[0].strip() in UNTYPED.values()

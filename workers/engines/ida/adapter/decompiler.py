@@ -1,0 +1,73 @@
+"""Runs Hex-Rays' decompiler, which is licensed apart from IDA and for each processor."""
+
+import ida_hexrays
+import ida_ida
+from ida_hexrays import cfuncptr_t
+
+from .request import Failure
+
+# For calls that bring no limit of their own.
+USUAL_SECONDS = 60.0
+UNSUPPORTED = (
+    ida_hexrays.MERR_LICENSE,
+    ida_hexrays.MERR_BADARCH,
+    ida_hexrays.MERR_BITNESS,
+    ida_hexrays.MERR_ONLY32,
+    ida_hexrays.MERR_ONLY64,
+)
+# IDA 9.5 adds these two.
+TIMED_OUT = getattr(ida_hexrays, "MERR_TIMEOUT", None)
+set_timeout = getattr(ida_hexrays, "set_decompiler_timeout", lambda milliseconds: 0)
+
+
+def has_decompiler() -> bool:
+    return ida_hexrays.init_hexrays_plugin()
+
+
+def _unsupported(reason: str) -> Failure:
+    processor = f"{ida_ida.inf_get_procname()} ({ida_ida.inf_get_app_bitness()} bits)"
+    return Failure(
+        "unsupported",
+        f"This IDA has no decompiler for {processor}{reason}. Read the disassembly, or open the "
+        "file with --engine angr.",
+    )
+
+
+def require_decompiler() -> None:
+    if not has_decompiler():
+        raise _unsupported("")
+
+
+def decompile(start: int, seconds: float = USUAL_SECONDS) -> cfuncptr_t:
+    require_decompiler()
+    failure = ida_hexrays.hexrays_failure_t()
+    # The limit is IDA's, so it is put back for a GUI's user.
+    previous = set_timeout(min(max(int(seconds * 1000), 1), 2**31 - 1))
+    try:
+        # The cache goes stale when anyone edits. And ida-domain would drop the failure's code.
+        flags = ida_hexrays.DECOMP_NO_CACHE | ida_hexrays.DECOMP_NO_WAIT
+        code = ida_hexrays.decompile(start, failure, flags)
+    finally:
+        set_timeout(previous)
+    if code:
+        return code
+    if failure.code in UNSUPPORTED:
+        raise _unsupported(f": {failure.desc()}")
+    if failure.code == ida_hexrays.MERR_CANCELED:
+        raise Failure("cancelled", "The call was cancelled.")
+    advice = "Read its disassembly instead."
+    if failure.code == TIMED_OUT:
+        raise Failure("timeout", f"Decompiling {start:#x} took more than {seconds:g} s. {advice}")
+    raise Failure(
+        "decompile_failed", f"IDA cannot decompile {start:#x}: {failure.desc()}. {advice}"
+    )
+
+
+def try_to_decompile(start: int) -> cfuncptr_t | None:
+    """For answers that can do without."""
+    try:
+        return decompile(start)
+    except Failure as failure:
+        if failure.code == "cancelled":
+            raise
+        return None

@@ -1,0 +1,134 @@
+"""Reads, checks and makes edits, each by the kind of its slot."""
+
+from typing import Any
+
+import ida_hexrays
+from ida_domain import Database
+from ida_domain.base import IdaDomainError
+
+from .addresses import EVERYWHERE, mapped_spans
+from .decompiler import has_decompiler
+from .notes import read_note, write_note
+from .request import Failure, Row, answers, finish_analysis, per_call
+from .scratch_types import ScratchTypes
+from .slots.kind import Kind, ea_of, note_key, within
+from .slots.structure import Bytes, FunctionStart, Item, Segment
+from .slots.texts import Bookmark, FunctionComment, LineComment, Name
+from .slots.types import AppliedType, DeclaredType, Operand
+from .slots.variables import FrameName, FrameType, Variable
+
+KINDS: dict[str, type[Kind]] = {
+    "name": Name,
+    "lineComment": LineComment,
+    "functionComment": FunctionComment,
+    "bookmark": Bookmark,
+    "variableName": Variable,
+    "variableType": Variable,
+    "frameName": FrameName,
+    "frameType": FrameType,
+    "type": DeclaredType,
+    "appliedType": AppliedType,
+    "function": FunctionStart,
+    "head": Item,
+    "bytes": Bytes,
+    "operand": Operand,
+    "segment": Segment,
+}
+
+
+@per_call
+def _kind(db: Database, name: str) -> Kind:
+    return KINDS[name](db, name)
+
+
+def _read(db: Database, slot: Row) -> Any:
+    """In the words that it was set in, for as long as IDA holds what it made of them.
+
+    IDA adds a calling convention to a prototype, for one, which a rollback would otherwise take
+    for somebody else's change.
+    """
+    kind = _kind(db, slot["kind"])
+    value = kind.read(slot)
+    spelling = read_note(note_key("spelling", slot)) if kind.respells and value else None
+    return spelling["asked"] if spelling and spelling["stored"] == value else value
+
+
+def _write(db: Database, slot: Row, value: Any) -> None:
+    kind = _kind(db, slot["kind"])
+    kind.write(slot, value)
+    if kind.respells:
+        stored = kind.read(slot)
+        differs = stored and value and stored != value and _shape(stored) == _shape(value)
+        spelling = {"asked": value, "stored": stored} if differs else None
+        write_note(note_key("spelling", slot), spelling)
+
+
+def _shape(value: Any) -> Any:
+    """What is left of a value without its C text."""
+    return {**value, "type": None} if isinstance(value, dict) else None
+
+
+@answers("edits.read", analysed=False)
+def read(db: Database, slots: list[Row]) -> list[Any]:
+    return [_read(db, slot) for slot in slots]
+
+
+@answers("edits.list")
+def list_changes(db: Database, kinds: list[str], ranges: list[Row] | None = None) -> list[Row]:
+    spans = mapped_spans(db, EVERYWHERE if ranges is None else ranges)
+    slots = (
+        {"kind": name, **slot}
+        for name in kinds
+        for slot in _kind(db, name).candidates(spans)
+        if ranges is None or ("address" in slot and within(spans, ea_of(slot)))
+    )
+    changes = [{"slot": slot, "value": value} for slot in slots if (value := _read(db, slot))]
+    return sorted(changes, key=lambda change: int(change["slot"].get("address", "0"), 16))
+
+
+@answers("edits.prepare", analysed=False)
+def prepare(db: Database, changes: list[Row]) -> list[Row]:
+    prepared: list[Row] = []
+    # A change may use a type that an earlier one declares.
+    with ScratchTypes() as types:
+        for change in changes:
+            slot, value = change["slot"], change["value"]
+            new, exact = _kind(db, slot["kind"]).check(slot, value, types)
+            old = _read(db, slot)
+            prepared.append({"old": old, "new": old if value == old else new, "exact": exact})
+    return prepared
+
+
+@answers("edits.apply", analysed=False)
+def apply(db: Database, changes: list[Row], mark: Row) -> list[Row]:
+    # IDA saves only between calls, so a saved database has the mark just when it has the edits.
+    write_note("mark", mark)
+    results: list[Row] = []
+    for change in changes:
+        slot, value, error = change["slot"], None, None
+        try:
+            try:
+                _write(db, slot, change["value"])
+            finally:
+                value = _read(db, slot)
+        except (Failure, IdaDomainError) as failure:
+            error = str(failure)
+        results.append({"value": value, "error": error})
+    # We never read the cache, but the GUI and other tools do, and IDA does not renew it.
+    if changes and has_decompiler():
+        ida_hexrays.clear_cached_cfuncs()
+    return results
+
+
+@answers("edits.settle", analysed=False)
+def settle(db: Database, slots: list[Row]) -> list[Row]:
+    structure = [slot for slot in slots if slot["kind"] in ("function", "head")]
+    before = read(db, structure)
+    finish_analysis()
+    lost = [
+        {"slot": slot, "reason": "IDA's analysis changed it again."}
+        for slot, value in zip(structure, before, strict=True)
+        if _read(db, slot) != value
+    ]
+    problems = ((slot, _kind(db, slot["kind"]).problem(slot)) for slot in slots)
+    return lost + [{"slot": slot, "reason": reason} for slot, reason in problems if reason]

@@ -1,0 +1,25 @@
+import ida_ida
+from ida_domain import Database
+
+from .request import Row, answers
+
+
+@answers("entries.all")
+def all_entries(db: Database) -> list[Row]:
+    is_pe = ida_ida.inf_get_filetype() == ida_ida.f_PE
+    start = ida_ida.inf_get_start_ea()
+    rows: list[Row] = []
+    for entry in sorted(db.entries.get_all(), key=lambda entry: entry.address):
+        # IDA gives an entry without an ordinal its address for one. Every export of a PE has one.
+        numbered = is_pe and entry.ordinal != entry.address
+        is_export = numbered if is_pe else entry.address != start
+        rows.append(
+            {
+                "address": hex(entry.address),
+                "name": entry.name,
+                "kind": "export" if is_export else "entry",
+                "ordinal": entry.ordinal if numbered else None,
+                "forwarder": entry.forwarder_name or None,
+            }
+        )
+    return rows

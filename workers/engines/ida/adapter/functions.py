@@ -1,0 +1,93 @@
+import ida_bytes
+import ida_funcs
+import ida_gdl
+import ida_typeinf
+from ida_domain import Database
+from ida_domain.flowchart import FlowChart, FlowChartFlags
+from ida_funcs import func_t
+
+from .addresses import function_around, function_at, heads_in
+from .c_types import given_type, guessed_type, spell
+from .decompiler import try_to_decompile
+from .imports import call_count, import_stubs
+from .request import Failure, Row, answers, per_call
+from .xrefs import is_extern, references_from
+
+
+@per_call
+def _row(db: Database, start: int) -> Row:
+    function = function_at(db, hex(start))
+    entry, *tails = ((c.start_ea, c.end_ea) for c in db.functions.get_chunks(function))
+    library = bool(function.flags & ida_funcs.FUNC_LIB)
+    thunk = bool(function.flags & ida_funcs.FUNC_THUNK)
+    flags = ida_bytes.get_flags(start)
+    return {
+        "address": hex(start),
+        "name": db.functions.get_name(function),
+        "chunks": [{"start": hex(a), "end": hex(b)} for a, b in (entry, *sorted(tails))],
+        # IDA also makes up names such as nullsub_1 and j_main, but a signature's name is real.
+        "named": ida_bytes.has_user_name(flags) or (library and ida_bytes.has_name(flags)),
+        "thunk": thunk,
+        "library": library,
+        # Only a thunk is worth reading the imports for.
+        "stub": thunk and start in import_stubs(db),
+        "callCount": call_count(start),
+    }
+
+
+def own_functions(db: Database) -> list[func_t]:
+    """IDA makes a function of each extern, too."""
+    return [function for function in db.functions.get_all() if not is_extern(function.start_ea)]
+
+
+@answers("functions.all")
+def all_functions(db: Database) -> list[Row]:
+    return [_row(db, function.start_ea) for function in own_functions(db)]
+
+
+@answers("functions.at")
+def functions_at(db: Database, addresses: list[str]) -> list[Row | None]:
+    found = (function_around(db, int(address, 16)) for address in addresses)
+    return [
+        _row(db, f.start_ea) if f is not None and not is_extern(f.start_ea) else None for f in found
+    ]
+
+
+@answers("functions.blocks")
+def blocks(db: Database, address: str) -> list[Row]:
+    chart = FlowChart(db, function_at(db, address), None, FlowChartFlags.NOEXT)
+    return [
+        {
+            "start": hex(block.start_ea),
+            "end": hex(block.end_ea),
+            "successors": [hex(ea) for ea in sorted({s.start_ea for s in block.get_successors()})],
+            "unresolved": block.type == ida_gdl.fcb_indjump
+            and not _leads_on(db, block.start_ea, block.end_ea),
+        }
+        for block in sorted(chart, key=lambda block: block.start_ea)
+        if block.start_ea < block.end_ea
+    ]
+
+
+def _leads_on(db: Database, start: int, end: int) -> bool:
+    """Whether IDA knows where the jump that ends a block goes."""
+    # With delay slots it is not the last instruction, and no other in a block can jump.
+    heads = heads_in([(start, end)])
+    return any(kind == "jump" for ea in heads for _, kind in references_from(db, ea))
+
+
+@answers("functions.signature")
+def signature(db: Database, address: str) -> str:
+    ea = int(address, 16)
+    function = function_around(db, ea)
+    start = function.start_ea if function else ea
+    prototype = given_type(start)
+    if prototype is None and function and (code := try_to_decompile(start)):
+        inferred = ida_typeinf.tinfo_t()
+        prototype = inferred if code.get_func_type(inferred) else None
+    if prototype is None:
+        prototype = guessed_type(start)
+    if prototype is None:
+        message = f"IDA cannot infer a prototype at {address}. Give it one with db.types.applyAt."
+        raise Failure("unsupported", message)
+    return spell(prototype, db.names.get_at(start) or "")

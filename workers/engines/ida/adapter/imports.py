@@ -1,0 +1,69 @@
+"""Imports. IDA lists a PE's at their slots, and others at extern addresses that slots point to."""
+
+import re
+
+import ida_bytes
+import ida_funcs
+import ida_ida
+import ida_segment
+from ida_domain import Database
+from ida_domain.imports import ImportInfo
+from ida_idaapi import BADADDR
+
+from .request import Row, answers, per_call
+from .xrefs import sources_of
+
+SLOT_SEGMENT = re.compile(r"got|symbol_ptr|^\.plt$")
+STUB_SEGMENT = re.compile(r"plt|stub")
+
+
+def call_count(ea: int) -> int:
+    """Direct calls, and jumps from other functions."""
+    return sum(
+        kind == "call" or (kind == "jump" and ida_funcs.get_func_start(source) != ea)
+        for source, kind in sources_of(ea)
+    )
+
+
+def _is_stub(start: int, is_pe: bool) -> bool:
+    # Elsewhere a program's own function that ends in a jump to an import is a thunk too.
+    if is_pe:
+        return bool(ida_funcs.get_func_flags(start) & ida_funcs.FUNC_THUNK)
+    return bool(STUB_SEGMENT.search(ida_segment.get_segment_name(start)))
+
+
+def _row(found: ImportInfo, is_pe: bool) -> Row:
+    slots = sorted(
+        source
+        for source, kind in ([] if is_pe else sources_of(found.address))
+        if kind == "offset"
+        and not ida_bytes.is_code(ida_bytes.get_flags(source))
+        and SLOT_SEGMENT.search(ida_segment.get_segment_name(source))
+    )
+    places = [*slots, found.address]
+    users = {ida_funcs.get_func_start(source) for ea in places for source, _ in sources_of(ea)}
+    stubs = [start for start in sorted(users - {BADADDR}) if _is_stub(start, is_pe)]
+    # An ELF file does not say which library has a symbol, and IDA names the table instead.
+    module = None if found.module_name == ".dynsym" else found.module_name
+    name = found.name or f"{found.module_name}_{found.ordinal}"
+    return {
+        "address": hex(places[0]),
+        "name": name if is_pe else name.partition("@")[0],
+        "module": module,
+        "ordinal": found.ordinal if is_pe and found.ordinal else None,
+        "stubs": [hex(start) for start in sorted(stubs, key=call_count, reverse=True)],
+        "aliases": [hex(ea) for ea in places[1:]],
+    }
+
+
+@answers("imports.all")
+@per_call
+def all_imports(db: Database) -> list[Row]:
+    is_pe = ida_ida.inf_get_filetype() == ida_ida.f_PE
+    rows = (_row(found, is_pe) for found in db.imports.get_all_imports())
+    return sorted(rows, key=lambda row: int(row["address"], 16))
+
+
+@per_call
+def import_stubs(db: Database) -> set[int]:
+    return {int(stub, 16) for row in all_imports(db) for stub in row["stubs"]}

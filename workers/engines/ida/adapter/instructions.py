@@ -1,0 +1,166 @@
+import re
+from collections.abc import Iterator
+
+import ida_bytes
+import ida_idp
+import ida_lines
+import ida_nalt
+import ida_regfinder
+import ida_segregs
+import ida_ua
+import ida_xref
+from ida_domain import Database
+from ida_ua import insn_t, op_t
+
+from .addresses import heads_in, hex_or_none, mapped, mapped_spans
+from .frames import operand_stack_offset
+from .request import Row, answers
+
+COMMENT_COLOURS = (ida_lines.COLOR_REGCMT, ida_lines.COLOR_RPTCMT, ida_lines.COLOR_AUTOCMT)
+COMMENT = re.compile("|".join(ida_lines.SCOLOR_ON + chr(colour) for colour in COMMENT_COLOURS))
+OPERAND_KINDS = {
+    ida_ua.o_imm: "immediate",
+    ida_ua.o_mem: "memory",
+    ida_ua.o_phrase: "memory",
+    ida_ua.o_displ: "memory",
+    ida_ua.o_near: "address",
+    ida_ua.o_far: "address",
+}
+
+
+def instructions_in(db: Database, ranges: list[Row]) -> Iterator[insn_t]:
+    # ida-domain's own iterator would decode data too.
+    for ea in heads_in(mapped_spans(db, ranges)):
+        if ida_bytes.is_code(ida_bytes.get_flags(ea)) and (found := db.instructions.get_at(ea)):
+            yield found
+
+
+def operands_of(instruction: insn_t) -> list[op_t]:
+    """Without those that the listing hides, such as the stack pointer of a push."""
+    return [op for op in instruction.ops if op.type != ida_ua.o_void and op.shown()]
+
+
+def mnemonic_of(instruction: insn_t) -> str:
+    return (ida_ua.print_insn_mnem(instruction.ea) or "").lower()
+
+
+def truncated(value: int, size: int) -> int:
+    """IDA extends an immediate's sign to 64 bits, whatever the operand's size."""
+    return value & ((1 << 8 * size) - 1) if size else value
+
+
+def immediate_of(operand: op_t) -> int:
+    return truncated(operand.value, ida_ua.get_dtype_size(operand.dtype))
+
+
+def tracked_value(ea: int, register: int) -> int | None:
+    """What IDA's tracker knows of a register just before the instruction at `ea`."""
+    try:
+        return ida_regfinder.find_reg_value(ea, register)
+    except RuntimeError:  # This processor has no tracker.
+        return None
+
+
+def _operand(instruction: insn_t, operand: op_t) -> Row:
+    flags = ida_bytes.get_flags(instruction.ea)
+    value = None
+    if operand.type == ida_ua.o_imm:
+        value = immediate_of(operand)
+    elif operand.type in (ida_ua.o_mem, ida_ua.o_near, ida_ua.o_far):
+        value = operand.addr
+    elif operand.type == ida_ua.o_displ and ida_bytes.is_off(flags, operand.n):
+        value = operand.addr if ida_bytes.is_mapped(operand.addr) else None
+    on_stack = ida_bytes.is_stkvar(flags, operand.n)
+    return {
+        # What is left is each processor's own: vector registers, lists of registers and the like.
+        "kind": OPERAND_KINDS.get(operand.type, "register"),
+        "text": ida_lines.tag_remove(ida_ua.print_operand(instruction.ea, operand.n) or ""),
+        "size": ida_ua.get_dtype_size(operand.dtype),
+        "value": None if value is None else hex(value),
+        "stackOffset": operand_stack_offset(instruction, operand.n) if on_stack else None,
+    }
+
+
+def _row(db: Database, instruction: insn_t) -> Row:
+    coloured = db.instructions.get_disassembly(instruction, remove_tags=False) or ""
+    return {
+        "address": hex(instruction.ea),
+        "size": instruction.size,
+        "mnemonic": mnemonic_of(instruction),
+        "text": " ".join(ida_lines.tag_remove(COMMENT.split(coloured)[0]).split()),
+        "operands": [_operand(instruction, operand) for operand in operands_of(instruction)],
+    }
+
+
+@answers("instructions.in")
+def list_instructions(
+    db: Database, ranges: list[Row], mnemonics: list[str] | None = None
+) -> list[Row]:
+    wanted = None if mnemonics is None else {mnemonic.lower() for mnemonic in mnemonics}
+    found = instructions_in(db, ranges)
+    return [_row(db, one) for one in found if wanted is None or mnemonic_of(one) in wanted]
+
+
+def _same_bits(held: int, size: int, value: int) -> bool:
+    """Whether `size` bytes hold the value, which may be negative or have its sign extended."""
+    held = truncated(held, size)
+    signed = held - (1 << 8 * size) if size and held >> (8 * size - 1) else held
+    return value in (held, signed, truncated(signed, 8), truncated(signed, max(size, 4)))
+
+
+def _makes(instruction: insn_t, value: int, is_x86: bool) -> bool:
+    operands = operands_of(instruction)
+    halves = {truncated(value >> shift, 2) for shift in (0, 16, 32, 48)}
+    for operand in operands:
+        size = ida_ua.get_dtype_size(operand.dtype)
+        if operand.type == ida_ua.o_imm and _same_bits(operand.value, size, value):
+            return True
+        if is_x86:
+            continue
+        if operand.type == ida_ua.o_mem and size in (4, 8) and ida_bytes.is_loaded(operand.addr):
+            read = ida_bytes.get_dword if size == 4 else ida_bytes.get_qword
+            if _same_bits(read(operand.addr), size, value):
+                return True
+        # IDA joins a split load into one instruction only when its parts are neighbours.
+        is_part = operand.type == ida_ua.o_imm and truncated(operand.value, 2) in halves
+        if is_part and operands[0].type == ida_ua.o_reg and _changes_first(instruction):
+            made = tracked_value(instruction.ea + instruction.size, operands[0].reg)
+            width = ida_ua.get_dtype_size(operands[0].dtype)
+            if made is not None and _same_bits(made, width, value):
+                return True
+    return False
+
+
+def _changes_first(instruction: insn_t) -> bool:
+    return ida_idp.has_cf_chg(instruction.get_canon_feature(), 0)
+
+
+@answers("instructions.withValue")
+def with_value(db: Database, ranges: list[Row], value: str) -> list[str]:
+    wanted, is_x86 = int(value, 16), ida_idp.ph_get_id() == ida_idp.PLFM_386
+    return [hex(one.ea) for one in instructions_in(db, ranges) if _makes(one, wanted, is_x86)]
+
+
+@answers("instructions.switches")
+def switches(db: Database, ranges: list[Row]) -> list[Row]:
+    rows: list[Row] = []
+    for ea in heads_in(mapped_spans(db, ranges)):
+        table = ida_nalt.switch_info_t()
+        if not ida_nalt.get_switch_info(table, ea):
+            continue
+        found = ida_xref.calc_switch_cases(ea, table)
+        cases = [
+            {"values": sorted(values), "target": hex(target)}
+            for values, target in (zip(found.cases, found.targets, strict=True) if found else [])
+            if target != table.defjump
+        ]
+        cases.sort(key=lambda case: case["values"])
+        rows.append({"address": hex(ea), "cases": cases, "default": hex_or_none(table.defjump)})
+    return rows
+
+
+@answers("instructions.isThumb")
+def is_thumb(db: Database, address: str) -> bool:
+    ea = mapped(address)
+    is_arm = ida_idp.ph_get_id() == ida_idp.PLFM_ARM
+    return is_arm and ida_segregs.get_sreg(ea, ida_idp.str2reg("T")) == 1

@@ -1,0 +1,34 @@
+"""Our own records inside an IDA database, which IDA saves with it. Their names are a format."""
+
+import hashlib
+import json
+from typing import Any
+
+import ida_netnode
+
+# A blob, since a netnode's other values hold only 1024 bytes.
+TAG = "B"
+
+
+def _node_name(key: str) -> str:
+    # A netnode's name is limited too, and a C++ type's is not.
+    return f"$ idacode {key if len(key) < 200 else hashlib.sha256(key.encode()).hexdigest()}"
+
+
+def read_note(key: str) -> Any:
+    name = _node_name(key)
+    if not ida_netnode.netnode.exist(name):
+        return None
+    blob = ida_netnode.netnode(name).getblob(0, TAG)
+    return json.loads(blob) if blob else None
+
+
+def write_note(key: str, value: Any) -> None:
+    """`None` removes the note."""
+    name = _node_name(key)
+    if ida_netnode.netnode.exist(name):
+        ida_netnode.netnode(name).kill()
+    if value is not None:
+        blob = json.dumps(value).encode()
+        # The stubs ask for a number, but Hex-Rays' own examples pass the letter.
+        ida_netnode.netnode(name, 0, True).setblob(blob, 0, TAG)  # pyright: ignore[reportArgumentType]

@@ -1,0 +1,85 @@
+"""What every kind of slot can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import ida_bytes
+from ida_domain import Database
+
+from ..addresses import Span, mapped
+from ..notes import read_note, write_note
+from ..request import Failure, Row
+from ..scratch_types import ScratchTypes
+
+
+class Kind(ABC):
+    """It lives for one call."""
+
+    # Whether IDA may give a value back in other words than it was set in, as it does with types.
+    respells = False
+
+    def __init__(self, db: Database, name: str) -> None:
+        self.db = db
+        self.name = name
+
+    @abstractmethod
+    def read(self, slot: Row) -> Any: ...
+
+    @abstractmethod
+    def check(self, slot: Row, value: Any, types: ScratchTypes) -> tuple[Any, bool]:
+        """The value as it will be written, and whether writing the old one again would be exact."""
+
+    @abstractmethod
+    def write(self, slot: Row, value: Any) -> None: ...
+
+    @abstractmethod
+    def candidates(self, spans: list[Span]) -> Iterable[Row]:
+        """Every slot in the spans that may hold a value, without its `kind`."""
+
+    def problem(self, slot: Row) -> str | None:
+        """Why a value that is stored does not show."""
+        return None
+
+
+def note_key(purpose: str, slot: Row) -> str:
+    return f"{purpose} {slot['kind']} {slot.get('address', '')} {slot.get('key', '')}"
+
+
+def keep_displaced(slot: Row, inferred: Any) -> None:
+    """IDA would not infer again what an edit replaces, so `null` restores it from this note."""
+    write_note(note_key("displaced", slot), inferred)
+
+
+def displaced(slot: Row) -> Any:
+    return read_note(note_key("displaced", slot))
+
+
+def ea_of(slot: Row) -> int:
+    return int(slot["address"], 16)
+
+
+def item_start(slot: Row) -> int:
+    ea = mapped(slot["address"])
+    head = ida_bytes.get_item_head(ea)
+    if head != ea:
+        raise Failure(
+            "conflict",
+            f"{ea:#x} is inside the item at {head:#x}, and IDA annotates only an item's start. "
+            "Use that address, or first db.heads.remove it.",
+        )
+    return ea
+
+
+def require(succeeded: object, what: str) -> None:
+    """Most of IDA's setters only return false."""
+    if not succeeded:
+        raise Failure("conflict", f"IDA refused {what}.")
+
+
+def at_addresses(addresses: Iterable[int]) -> list[Row]:
+    return [{"address": hex(ea)} for ea in addresses]
+
+
+def within(spans: list[Span], ea: int) -> bool:
+    return any(start <= ea < end for start, end in spans)

@@ -1,0 +1,246 @@
+"""Functions, items, bytes and segments: the slots that decide what the others hold."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import ida_auto
+import ida_bytes
+import ida_funcs
+import ida_nalt
+import ida_segment
+import ida_typeinf
+import ida_ua
+from ida_domain import Database
+from ida_domain.segments import AddressingMode, AddSegmentFlags, SegmentPermissions
+
+from ..addresses import Span, function_around, heads_in, mapped, segment_spans
+from ..bytes import loaded_runs, patches, read
+from ..c_types import given_type, is_untyped, parse_type, size_of, spell, stored_type
+from ..functions import own_functions
+from ..heads import data_type, item_kind
+from ..request import Failure, Row
+from ..scratch_types import ScratchTypes
+from ..segments import PERMISSIONS, describe_segment
+from .kind import Kind, at_addresses, ea_of, require
+
+ADDRESSING = {16: AddressingMode.BIT16, 32: AddressingMode.BIT32, 64: AddressingMode.BIT64}
+
+
+def _is_code(ea: int) -> bool:
+    return ida_bytes.is_code(ida_bytes.get_flags(ea))
+
+
+def _require_instruction(ea: int) -> int:
+    size = ida_ua.decode_insn(ida_ua.insn_t(), ea)
+    if size <= 0:
+        raise Failure("invalid_argument", f"The bytes at {ea:#x} are no instruction.")
+    return size
+
+
+class FunctionStart(Kind):
+    def read(self, slot: Row) -> bool:
+        return ida_funcs.get_func_start(ea_of(slot)) == ea_of(slot)
+
+    def check(self, slot: Row, value: bool, types: ScratchTypes) -> tuple[bool, bool]:
+        ea = mapped(slot["address"])
+        if value:
+            _require_instruction(ea)
+        # Removing one loses its frame and comment; making code, or splitting one, has no inverse.
+        return value, value and _is_code(ea) and function_around(self.db, ea) is None
+
+    def write(self, slot: Row, value: bool) -> None:
+        ea = mapped(slot["address"])
+        if value == self.read(slot):
+            return
+        if not value:
+            require(self.db.functions.remove(ea), "to remove the function")
+            return
+        around = self.db.functions.get_chunk_at(ea)
+        split = None if around is None else (around.start_ea, around.end_ea)
+        if split:
+            require(_is_code(ea) and ida_funcs.set_func_end(split[0], ea), "to split the function")
+        elif not _is_code(ea):
+            make_item(ea, {"kind": "code"})
+        if not self.db.functions.create(ea):
+            if split:
+                ida_funcs.set_func_end(*split)
+            raise Failure("conflict", f"IDA finds no end for a function at {ea:#x}.")
+
+    def candidates(self, spans: list[Span]) -> Iterable[Row]:
+        return at_addresses(function.start_ea for function in own_functions(self.db))
+
+
+def item_at(ea: int) -> Row | None:
+    kind = item_kind(ea)
+    if kind == "code":
+        return {"kind": kind, "type": None, "size": None}
+    if kind == "unknown":
+        return None
+    size = ida_bytes.get_item_size(ea)
+    # IDA shows an array of char as a string, whoever made it.
+    if kind == "string" and given_type(ea) is None:
+        return {"kind": kind, "type": None, "size": size}
+    return {"kind": "data", "type": data_type(ea), "size": size}
+
+
+def make_item(ea: int, item: Row | None) -> None:
+    """Undefines whatever is in its way. Names and comments stay."""
+    is_code = item is not None and item["kind"] == "code"
+    size = _require_instruction(ea) if is_code else item["size"] if item else 1
+    kind = parse_type(item["type"]) if item and item["kind"] == "data" else None
+    if ida_funcs.get_func_start(ea) != ea:
+        ida_nalt.del_tinfo(ea)
+    ida_bytes.del_items(ea, ida_bytes.DELIT_SIMPLE, size)
+    if is_code:
+        require(ida_ua.create_insn(ea), "the instruction")
+    elif kind is not None:
+        require(ida_typeinf.apply_tinfo(ea, kind, ida_typeinf.TINFO_DEFINITE), "the data")
+        if is_untyped(spell(kind)):
+            ida_nalt.del_tinfo(ea)
+    elif item:
+        require(ida_bytes.create_strlit(ea, size, ida_nalt.STRTYPE_C), "the string")
+
+
+def can_be_made_again(ea: int, *, typed: bool = False) -> bool:
+    """Whether `make_item` could restore all of what is here.
+
+    With `typed`, the caller also restores a type that IDA had inferred.
+    """
+    flags = ida_bytes.get_flags(ea)
+    if ida_bytes.is_strlit(flags):
+        return ida_nalt.get_str_type(ea) == ida_nalt.STRTYPE_C
+    if not ida_bytes.is_head(flags) or given_type(ea) is not None:
+        return not ida_bytes.is_code(flags)
+    sizes = (ida_bytes.is_byte, ida_bytes.is_word, ida_bytes.is_dword, ida_bytes.is_qword)
+    plain = any(test(flags) for test in sizes) and not ida_bytes.is_defarg(flags, 0)
+    return plain and (typed or stored_type(ea) is None)
+
+
+def others_under(ea: int, size: int) -> set[int]:
+    """The other items that an item of this size would undefine."""
+    return set(heads_in([(ida_bytes.get_item_head(ea), ea + size)])) - {ea}
+
+
+class Item(Kind):
+    respells = True
+
+    def __init__(self, db: Database, name: str) -> None:
+        super().__init__(db, name)
+        # What earlier changes of the batch remove, each with an inverse of its own.
+        self._removed: set[int] = set()
+
+    def read(self, slot: Row) -> Row | None:
+        return item_at(ea_of(slot))
+
+    def check(self, slot: Row, value: Any, types: ScratchTypes) -> tuple[Row | None, bool]:
+        ea = mapped(slot["address"])
+        if value is None:
+            self._removed.add(ea)
+            return None, can_be_made_again(ea)
+        if value["kind"] == "code":
+            _require_instruction(ea)
+            # IDA follows the code wherever it leads.
+            return {"kind": "code", "type": None, "size": None}, False
+        kind = types.parse(value["type"]) if value["kind"] == "data" else None
+        size = size_of(kind) if kind is not None else value["size"] or _string_size(ea)
+        mapped(hex(ea + size - 1))
+        new = {"kind": value["kind"], "type": None if kind is None else spell(kind), "size": size}
+        return new, can_be_made_again(ea) and others_under(ea, size) <= self._removed
+
+    def write(self, slot: Row, value: Any) -> None:
+        ea = mapped(slot["address"])
+        if value is not None or self.read(slot) is not None:
+            make_item(ea, value)
+
+    def candidates(self, spans: list[Span]) -> Iterable[Row]:
+        return at_addresses(heads_in(spans))
+
+
+def _string_size(ea: int) -> int:
+    options = ida_bytes.ALOPT_IGNHEADS | ida_bytes.ALOPT_IGNCLT
+    size = ida_bytes.get_max_strlit_length(ea, ida_nalt.STRTYPE_C, options)
+    if size <= 0:
+        raise Failure("invalid_argument", f"No text is at {ea:#x}. Pass its length.")
+    return size
+
+
+class Bytes(Kind):
+    def read(self, slot: Row) -> str:
+        return read(self.db, slot["address"], slot["size"], original=False)
+
+    def check(self, slot: Row, value: str, types: ScratchTypes) -> tuple[str, bool]:
+        start, end = mapped(slot["address"]), ea_of(slot) + slot["size"]
+        if sum(len(data) for _, data in loaded_runs(start, end)) < slot["size"]:
+            message = f"The file holds no bytes for part of {start:#x}..{end:#x}, so IDA has none."
+            raise Failure("unmapped", message)
+        # The bytes always come back, but instructions are made anew, without their operands' forms.
+        return value.lower(), not self._code_in(start, end)
+
+    def write(self, slot: Row, value: str) -> None:
+        start, data = mapped(slot["address"]), bytes.fromhex(value)
+        code = self._code_in(start, start + len(data))
+        end = max([start + len(data), *map(ida_bytes.get_item_end, code)])
+        self.db.bytes.patch_bytes_at(start, data)
+        for ea, byte in enumerate(data, start):
+            # Else IDA would go on listing it as a patch.
+            if ida_bytes.get_original_byte(ea) == byte:
+                ida_bytes.revert_byte(ea)
+        if not code:
+            return
+        # The old instructions' bounds need not be the new ones'.
+        keep = ida_bytes.DELIT_KEEPFUNC | ida_bytes.DELIT_NOTRUNC
+        ea = code[0]
+        ida_bytes.del_items(ea, keep, end - ea)
+        while ea < end:
+            ea += max(ida_ua.create_insn(ea), 1)
+        ida_auto.plan_range(code[0], end)
+
+    def candidates(self, spans: list[Span]) -> Iterable[Row]:
+        return [{"address": p["address"], "size": len(p["bytes"]) // 2} for p in patches(self.db)]
+
+    @staticmethod
+    def _code_in(start: int, end: int) -> list[int]:
+        return [ea for ea in heads_in([(ida_bytes.get_item_head(start), end)]) if _is_code(ea)]
+
+
+class Segment(Kind):
+    def read(self, slot: Row) -> Row | None:
+        ea = ea_of(slot)
+        segment = self.db.segments.get_at(ea) if ida_bytes.is_mapped(ea) else None
+        if segment is None or segment.start_ea != ea:
+            return None
+        return describe_segment(self.db, segment)
+
+    def check(self, slot: Row, value: Any, types: ScratchTypes) -> tuple[Row | None, bool]:
+        if value is not None and value != self.read(slot):
+            self._require_room(ea_of(slot), int(value["end"], 16))
+        # Removing one loses all that was in it.
+        return value, value is not None
+
+    def write(self, slot: Row, value: Any) -> None:
+        start = ea_of(slot)
+        if value == self.read(slot):
+            return
+        if value is None:
+            flags = ida_segment.SEGMOD_KILL | ida_segment.SEGMOD_SILENT
+            require(ida_segment.del_segm(start, flags), "to remove the segment")
+            return
+        end = int(value["end"], 16)
+        self._require_room(start, end)
+        # Sparse, or a peripheral's range would cost four bytes of disk for each of its own.
+        flags = AddSegmentFlags.SPARSE | AddSegmentFlags.QUIET | AddSegmentFlags.NOTRUNC
+        segment = self.db.segments.add(0, start, end, value["name"], "DATA", flags)
+        if segment is None:
+            raise Failure("conflict", "IDA refused the segment.")
+        bits = sum(PERMISSIONS.get(letter, 0) for letter in value["permissions"])
+        self.db.segments.set_permissions(segment, SegmentPermissions(bits))
+        self.db.segments.set_addressing_mode(segment, ADDRESSING[self.db.bitness or 32])
+
+    def candidates(self, spans: list[Span]) -> Iterable[Row]:
+        return at_addresses(start for start, _ in segment_spans(self.db))
+
+    def _require_room(self, start: int, end: int) -> None:
+        for other in self.db.segments.get_all():
+            if start < other.end_ea and other.start_ea < end:
+                name = self.db.segments.get_name(other)
+                raise Failure("conflict", f"{start:#x}..{end:#x} overlaps the segment {name}.")
