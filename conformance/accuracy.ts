@@ -30,24 +30,34 @@ async function compareStarts({ db, truth }: Trial, ranges: Range[]): Promise<str
   return `${starts.size - missed.length} of ${starts.size} starts, ${others.length} outside`;
 }
 
-const ARGUMENT_REGISTERS = [/^[er]di$/, /^[er]si$/, /^[er]dx$/, /^[er]cx$/, /^r8d?$/, /^r9d?$/];
-/** They change no register but the one that they name first. */
+const ARGUMENT_REGISTERS = ["di", "si", "dx", "cx", "8", "9"];
+/** They change no register but the one that they name first, or only read that one. */
 const PLAIN = /^(mov[sz]?x?d?|movabs|lea|xor|add|sub|and|or|cmp|test|push)$/;
+const WHOLE_REGISTER = /^[er]([a-z]{2}|\d+)d?$/;
 
-/** The constants that the few straight lines before a System V call put in its registers. */
+/** The constants that the straight lines before a System V call put in its argument registers. */
 function constantsBefore(listing: Line[], index: number, joins: Set<bigint | null>) {
-  const values = new Map<number, bigint | null>();
-  for (let at = index; !joins.has(listing[at].address); at--) {
-    const { mnemonic, operands, data } = listing[at - 1];
-    const [first, second] = operands.split(",");
-    if (!PLAIN.test(mnemonic) || /^([cd][lhx]|[ds]il?|r[89][bw])$/.test(first)) break;
-    const argument = ARGUMENT_REGISTERS.findIndex((pattern) => pattern.test(first));
-    if (argument < 0 || values.has(argument)) continue;
-    if (mnemonic === "lea") values.set(argument, data);
-    else if (mnemonic === "xor" && first === second) values.set(argument, 0n);
-    else values.set(argument, /^mov.*,0x\w+$/.test(mnemonic + operands) ? BigInt(second) : null);
+  const isPlain = ({ mnemonic, operands }: Line) =>
+    PLAIN.test(mnemonic) &&
+    (WHOLE_REGISTER.test(operands.split(",")[0]) || /^\w+ PTR/.test(operands));
+  let start = index;
+  while (!joins.has(listing[start].address) && isPlain(listing[start - 1])) start--;
+  const known = new Map<string | undefined, bigint | null>();
+  for (const { mnemonic, operands, data } of listing.slice(start, index)) {
+    const [first, second = ""] = operands.split(",");
+    const register = first.match(WHOLE_REGISTER)?.[1];
+    if (!register || /^(cmp|test|push)$/.test(mnemonic)) continue;
+    let value = null;
+    if (mnemonic === "lea") value = data;
+    else if (mnemonic === "xor" && first === second) value = 0n;
+    else if (/^mov(abs)?$/.test(mnemonic)) {
+      value = second.startsWith("0x")
+        ? BigInt(second)
+        : known.get(second.match(WHOLE_REGISTER)?.[1]);
+    }
+    known.set(register, value ?? null);
   }
-  return values;
+  return new Map(ARGUMENT_REGISTERS.map((register, at) => [at, known.get(register) ?? null]));
 }
 
 async function plainArguments({ db, truth }: Trial, wanted: (line: Line) => boolean) {

@@ -77,7 +77,7 @@ export const bytes: Case[] = [
     async run({ db, truth }) {
       for (
         const [immediate, name] of [
-          [0xedb88320, "checksum"],
+          [0x1505, "checksum_text"],
           [0x9e3779b97f4a7c15n, "scramble"],
           [-123456, "negative_constant"],
           [2 ** 32 - 123456, "negative_constant"],

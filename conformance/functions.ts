@@ -12,12 +12,9 @@ export const functions: Case[] = [
       for (const name of ["checksum", "checksum_text", "dispatch", "die", "triple", "deposit"]) {
         const { start, end } = present(ranges.find((range) => range.name === name), name);
         const row = present(all.find(({ address }) => address === start), `function ${name}`);
-        // A compiler may end a function with a trap that nothing reaches.
-        const last = present((await truth.body(name)).at(-1), "instruction");
-        assert(
-          [end, last.address + BigInt(last.size)].includes(row.end),
-          `${name} ends elsewhere.`,
-        );
+        // A PE's unwind table counts the trap after a call that does not return.
+        const trap = truth.format === "pe" && name === "die" ? 1n : 0n;
+        assert([end, end + trap].includes(row.end), `${name} ends at ${hex(row.end)}.`);
         assert.deepEqual(row.chunks, [{ start, end: row.end }]);
         assert.equal(row.size, Number(row.end - start));
       }

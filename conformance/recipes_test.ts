@@ -148,7 +148,7 @@ Deno.test("recipes that read sample.c, as a PE", async (test) => {
 
   await test.step("crypto_constants", async () => {
     const rows = await sample.run("crypto_constants");
-    assert.deepEqual(rows.map((row) => `${row.algorithm} ${row.function}`).sort(), [
+    assert.deepEqual(rows.map((row) => `${row.algorithm} ${row.functions}`).sort(), [
       ...["AES S-box aes_substitute", "CRC-32 crc32_step", "SHA-256 sha256_round", "TEA tea_round"],
     ]);
   });
@@ -172,7 +172,7 @@ Deno.test("recipes that read sample.c, as a PE", async (test) => {
       target: "cortex-m",
       kind: "raw",
       files: ["blinker.ld"],
-      linkFlags: ["-nostdlib", "-Wl,-T,blinker.ld"],
+      linkFlags: ["-nostdlib", "-rtlib=none", "-Wl,-T,blinker.ld"],
     });
     const found = await sample.run("cortex_m", {
       "firmware.bin": await copyOf(firmware, sample.folder),
@@ -232,9 +232,18 @@ Deno.test("recipe vtables", needs("g++"), async () => {
   await using shapes = await bench("shapes.cpp", { linkFlags: ["-lstdc++"] });
   const rows = await shapes.run("vtables");
   assert.deepEqual(Object.fromEntries(rows.map((row) => [row.class, row.methods])), {
-    "Shape": ["_ZNK5Shape5sidesEv", "__cxa_pure_virtual"],
-    "Square": ["_ZNK6Square5sidesEv", "_ZNK6Square4areaEv", "_ZNK6Square8diagonalEv"],
-    "curved::Circle": ["_ZNK5Shape5sidesEv", "_ZNK6curved6Circle4areaEv"],
+    "Shape": ["_ZNK5Shape5sidesEv", "__cxa_pure_virtual", "__cxa_pure_virtual"],
+    "Square": [
+      "_ZNK6Square5sidesEv",
+      "_ZNK6Square4areaEv",
+      "_ZNK6Square5widthEv",
+      "_ZNK6Square8diagonalEv",
+    ],
+    "curved::Circle": [
+      "_ZNK5Shape5sidesEv",
+      "_ZNK6curved6Circle4areaEv",
+      "_ZNK6curved6Circle5widthEv",
+    ],
   });
   const square = rows.find((row) => row.class === "Square");
   assert.equal(square.vtable, hex(shapes.fixture.address("_ZTV6Square") + 16n));

@@ -36,7 +36,12 @@ Deno.test("the suite catches planted faults", needs("objdump", "readelf"), async
   await using trial = await openTrial("x86-64", { engine: "angr", folder, keepAlive: 15 });
   const inside = trial.at("dispatch") + 4n;
   const faults = [
-    [".eh_frame says", "functions", "getAll", (rows) => rows.slice(0, -1)],
+    [
+      ".eh_frame says",
+      "functions",
+      "getAll",
+      (rows) => rows.filter((f) => f.address !== trial.at("triple")),
+    ],
     [
       "symbol table says",
       "functions",

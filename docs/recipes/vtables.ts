@@ -5,14 +5,10 @@ const word = BigInt(db.metadata().bitness / 8);
 const pointersTo = (at: bigint) => db.xrefs.toEa(at).filter((x) => !x.function).map((x) => x.from);
 
 function methodsFrom(slot: bigint): string[] {
-  const methods = [];
-  for (;; slot += word) {
-    const [xref] = db.xrefs.fromEa(slot);
-    const name = xref && (db.functions.getAt(xref.to)?.name ?? db.names.getAt(xref.to));
-    const isCode = xref && (db.functions.getAt(xref.to) || name === "__cxa_pure_virtual");
-    if (!isCode) return methods;
-    methods.push(name);
-  }
+  const target = db.xrefs.fromEa(slot)[0]?.to ?? slot; // an import's slot has the import's name
+  const name = db.names.getAt(target);
+  const isMethod = db.functions.getAt(target) || name?.includes("pure_virtual");
+  return isMethod ? [name, ...methodsFrom(slot + word)] : [];
 }
 
 return db.strings.getAll({ match: /^(N|St)?\d+[A-Z_]\w*$/i, minLength: 2 }).flatMap((name) =>
