@@ -64,7 +64,7 @@ export const bytes = {
   "bytes.find": {
     doc:
       "Every match. A `pattern` is hex with ?? for any byte. `text` is exact, in UTF-8 and UTF-16 unless told. An `immediate` finds instructions that make the value, in either sign, from a literal pool or by a split load.",
-    example: "db.bytes.find({ immediate: 0x9e3779b9 })",
+    example: "db.bytes.find({ immediate: 0xedb88320 })",
     keywords:
       "find_bytes, search_bytes, find_binary_sequence, find_bytes_between, find_immediate_between, find_text_between, search constant, magic number, byte pattern",
     parameters: { query, options: options({ scope }) },

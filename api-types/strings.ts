@@ -7,7 +7,7 @@ export const strings = {
     doc:
       "UTF-8 and UTF-16 text outside code, of `minLength` (4) characters or more, and at least 8 where no terminator follows. `functions` refer to it or into it; where only a table points to it, follow `xrefs.toEa`.",
     example:
-      "db.strings.getAll({ match: /usage/i }).map((s) => [s.text, s.functions.map((f) => f.name)])",
+      "db.strings.getAll({ match: /licen[cs]e/i }).map((s) => [s.text, s.functions.map((f) => f.name)])",
     keywords:
       "list_strings, get_strings, search_strings, find_regex, list_strings_filter, messages, urls, unicode, wide, analyze_strings, strings.get_between, strings.encoding",
     parameters: { options: options({ match, minLength: countFrom(1), encoding }) },

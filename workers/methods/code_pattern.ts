@@ -36,6 +36,10 @@ export async function makePattern(context: Context, whole: Span, unique: boolean
     for (const [from, to] of movingBytes(context, instruction, code, span)) {
       mask.fill(0, at + from, at + to);
     }
+    if (instruction.literal?.constant === null && instruction.literal.address >= start) {
+      const word = Number(instruction.literal.address - start);
+      mask.fill(0, word, word + 4);
+    }
     for (let cut = at + 1; cut < at + instruction.size && isInside(cut); cut++) cuts.delete(cut);
   }
   for (const fixup of await context.ask("bytes.fixups", { ranges: [toRange(span)] })) {

@@ -41,7 +41,7 @@ async function compute(context: Context, found: EngineFunction): Promise<string>
       if (stackOffset !== null) return `[${size} ${stackOffset}]`;
       return kind === "immediate" ? value ?? operand.text : operand.text;
     };
-    hash.update(`${mnemonic} ${operands.map(describe).join()} ${literal ?? ""}\n`);
+    hash.update(`${mnemonic} ${operands.map(describe).join()} ${literal?.constant ?? ""}\n`);
   });
   return hash.digest("hex").slice(0, 32);
 }

@@ -51,7 +51,7 @@ export async function summarize(
 }
 
 function constantsOf({ mnemonic, operands, moving, literal }: AnalysedInstruction): bigint[] {
-  if (literal !== null) return [literal];
+  if (literal) return literal.constant === null ? [] : [literal.constant];
   const onStack = operands.some(({ kind, text }) =>
     kind === "register" && STACK_POINTER.test(text)
   );

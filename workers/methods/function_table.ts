@@ -13,12 +13,21 @@ export function toFunctionRow(found: EngineFunction): FunctionRow {
   return { address, name, end, size, chunks, named, thunk, library, callCount };
 }
 
-/** The program's own functions, in address order. */
-export function ownFunctions(context: Context): Promise<FunctionRow[]> {
+/** In address order: the program's own functions, and the stubs of its imports. */
+export function functionTable(
+  context: Context,
+): Promise<{ own: FunctionRow[]; stubs: EngineFunction[] }> {
   return context.remember("functions", "everything", async () => {
     const all = await context.ask("functions.all", {});
-    return await collect(context, all, (found) => found.stub ? undefined : toFunctionRow(found));
+    return {
+      own: await collect(context, all, (found) => found.stub ? undefined : toFunctionRow(found)),
+      stubs: await collect(context, all, (found) => found.stub ? found : undefined),
+    };
   });
+}
+
+export async function ownFunctions(context: Context): Promise<FunctionRow[]> {
+  return (await functionTable(context)).own;
 }
 
 /** The demangled spelling of each function's name that has one. */

@@ -1,6 +1,6 @@
 // Engines' own string lists miss wide text, short text and whatever only a table points to.
 import type { Context } from "./context.ts";
-import { ownFunctions } from "./function_table.ts";
+import { functionTable } from "./function_table.ts";
 import { memoryMap, readBytes } from "./memory.ts";
 import { collect, forEachPaced, pause } from "./pacing.ts";
 import { xrefsTo } from "./references.ts";
@@ -27,7 +27,8 @@ const WINDOW = 1 << 17;
 const LARGEST_WINDOW = 1 << 24;
 /** Tables of numbers are full of shorter runs. */
 const LEAST_UNTERMINATED = 8;
-const LEAST_IN_TABLES = 12;
+/** A section's name can lie, so text that is plainly text counts in these too. */
+const WORDY = /^(?=.{12}).*[a-z]{4}/is;
 const TABLES =
   /^(\.(eh_frame|gcc_except_table|rela?\.|relr|dynsym|dynamic|got|hash|gnu\.|pdata|xdata|reloc|ARM\.ex|plt)|__(unwind_info|eh_frame))/;
 
@@ -41,7 +42,8 @@ export function scanStrings(
     const { loaded, segments } = await memoryMap(context);
     const tables = merged(segments.filter(({ name }) => TABLES.test(name)));
     const regions = loaded.map((span) => ({ ...span, code: new Uint8Array(sizeOf(span)) }));
-    await forEachPaced(context, await ownFunctions(context), ({ chunks }) => {
+    const { own, stubs } = await functionTable(context);
+    await forEachPaced(context, [...own, ...stubs], ({ chunks }) => {
       for (const { start, end } of chunks.map(toSpan)) {
         const region = spanAround(regions, start);
         region?.code.fill(NOT_TEXT, Number(start - region.start), Number(end - region.start));
@@ -50,7 +52,7 @@ export function scanStrings(
     const found: ScannedText[] = [];
     for (const region of regions) {
       for (const text of await scanRegion(context, region, wide, least)) {
-        if (text.text.length >= LEAST_IN_TABLES || !spanAround(tables, text.start)) {
+        if (!spanAround(tables, text.start) || WORDY.test(text.text)) {
           found.push(text);
         }
       }
