@@ -28,7 +28,7 @@ async function readCells(code: string | undefined, script: string): Promise<stri
   return await readScriptCells(script);
 }
 
-function print(result: CellResult): void {
+export function printResult(result: CellResult): void {
   for (const line of formatNotices(result)) console.error(line);
   if (result.output) console.log("%s", result.output.replace(/\n$/, ""));
   if (result.error) console.error("%s", formatError(result.error));
@@ -94,7 +94,7 @@ export default command({
     const results: CellResult[] = [];
     for await (const result of runCells(positionals, values)) {
       results.push(result);
-      if (!values.json) print(result);
+      if (!values.json) printResult(result);
     }
     const last = results.at(-1);
     if (values.json && last) {

@@ -71,4 +71,5 @@ export {
   readScriptCells,
   writeNotebook,
 } from "./notebook_file.ts";
+export { CELL_MARKER } from "../sandbox/mod.ts";
 export type { Completions, Diagnostic, Hover, TypedValue } from "../sandbox/mod.ts";

@@ -2,7 +2,7 @@
 import { realpathSync, rmSync, statSync } from "node:fs";
 import { z } from "zod";
 import { IdacodeError } from "../api-types/mod.ts";
-import { bundleScript } from "../sandbox/mod.ts";
+import { bundleCells } from "../sandbox/mod.ts";
 import { formatError, formatNotices, summarizeEdits } from "./reply.ts";
 import type { CellResult } from "./result.ts";
 
@@ -191,7 +191,7 @@ export function writeNotebook(path: string, notebook: Notebook): void {
 
 /** The cells that a `.ts` script or an `.ipynb` file holds. Throws as `readNotebook` does. */
 export async function readScriptCells(path: string): Promise<string[]> {
-  if (!/\.ipynb$/i.test(path)) return [await bundleScript(path)];
+  if (!/\.ipynb$/i.test(path)) return await bundleCells(path);
   const { cells } = await readNotebook(path);
   return cells.filter(({ kind, source }) => kind === "code" && source.trim() !== "")
     .map(({ source }) => source);

@@ -32,6 +32,11 @@ const bridge: Bridge = (service, ...args) => {
   }
 };
 
+/** The checker refuses `import()`. Should one slip by, it must not fail with an outer error. */
+function importModuleDynamically(): never {
+  throw "A cell cannot import modules.";
+}
+
 let context: vm.Context;
 let kernel: Kernel;
 const finish = new vm.Script("$idacode.finish()");
@@ -49,7 +54,7 @@ async function run({ cell, scripts, timeoutMilliseconds }: RunFrame): Promise<vo
   let compiled: vm.Script[];
   try {
     compiled = scripts.map((code, index) =>
-      new vm.Script(code, { filename: `cell-${cell.id}-${index}` })
+      new vm.Script(code, { filename: `cell-${cell.id}-${index}`, importModuleDynamically })
     );
   } catch (error) {
     return kernel.abandon("syntax", error instanceof Error ? error.message : String(error));

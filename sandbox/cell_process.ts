@@ -54,6 +54,24 @@ const LONGEST_TIMER = 2 ** 31 - 1000;
 
 export const CANCELLED: ErrorData = { code: "cancelled", message: "The cell was cancelled." };
 
+const MAIN = new URL("./cell_main.ts", import.meta.url);
+
+/** What a sandbox process is started with. It grants no permission. */
+export function confinement(heapMegabytes: number) {
+  return {
+    flags: ["--no-config", "--no-lock", "--no-remote", "--no-npm"],
+    v8Flags: [
+      `--max-old-space-size=${heapMegabytes}`,
+      // The heap's own limit does not count buffers.
+      "--enforce-global-heap-limit",
+      "--maximum-global-heap-limit-factor=2",
+      "--disallow-code-generation-from-strings",
+    ],
+    // `localStorage` and `caches` write to Deno's folder without permission. A file has no inside.
+    env: { DENO_DIR: fileURLToPath(MAIN) },
+  };
+}
+
 /** The host's end of one sandbox process. Nothing that the process says is trusted. */
 export class CellProcess {
   /** Set once the process has gone. */
@@ -66,19 +84,9 @@ export class CellProcess {
 
   constructor(heapMegabytes: number) {
     this.#heapMegabytes = heapMegabytes;
-    const main = new URL("./cell_main.ts", import.meta.url);
     this.#child = new Child({
-      main,
-      flags: ["--no-config", "--no-lock", "--no-remote", "--no-npm"],
-      v8Flags: [
-        `--max-old-space-size=${heapMegabytes}`,
-        // The heap's own limit does not count buffers.
-        "--enforce-global-heap-limit",
-        "--maximum-global-heap-limit-factor=2",
-        "--disallow-code-generation-from-strings",
-      ],
-      // `localStorage` and `caches` write to Deno's folder without permission. A file has no inside.
-      env: { DENO_DIR: fileURLToPath(main) },
+      main: MAIN,
+      ...confinement(heapMegabytes),
       longestLine: 2 * LONGEST_REPLY,
       onLine: (line) => this.#receive(line),
     });

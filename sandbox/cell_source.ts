@@ -3,7 +3,7 @@ import type { Module, Place, Source } from "./checker/questions.ts";
 import { LONGEST_CELL } from "./limits.ts";
 
 const MODULE_HEADER = /\n\/\/# idacode-module ("(?:[^"\\\n]|\\["\\])*")\r?\n/;
-const FENCED = /^(\s*(`{3,}|~{3,})[\w ]*\r?\n)([^]*\n)?([ \t]*\2\s*)$/;
+const FENCED = /^(\s*(`{3,}|~{3,})[\w ]*\r?\n)([^]*?)(\2\s*)$/;
 
 const EXCERPT = 40;
 
@@ -12,7 +12,7 @@ const blank = (text: string) => text.replace(/[^\r\n]/g, " ");
 /** Blanks what surrounds the code, so that every line and column stays where its author sees it. */
 function codeOnly(text: string): string {
   return text
-    .replace(FENCED, (_, open, _fence, code = "", close) => blank(open) + code + blank(close))
+    .replace(FENCED, (_, open, _fence, code, close) => blank(open) + code + blank(close))
     .replace(/^\ufeff?#!.*/, blank);
 }
 

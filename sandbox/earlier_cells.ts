@@ -40,7 +40,7 @@ export class EarlierCells {
   /** Keeps the types of those declarations that ran: the ones before the offset `reached`. */
   add(cell: number, text: string, compiled: Compiled, reached: number): void {
     const { declarations, declared, fields } = compiled;
-    const cited = new Set(declarations?.match(/(?<="cell:)\d+/g)?.map(Number));
+    const cited = new Set(declarations?.match(/(?<="\.\/cell-)\d+/g)?.map(Number));
     const uses = this.#snapshots(text.match(WORD) ?? []).filter(({ cell }) => cited.has(cell));
     const snapshot = declarations === undefined ? undefined : { cell, text: declarations, uses };
     for (const { name, kind, offset } of declared) {

@@ -1,4 +1,4 @@
-export { bundleScript } from "./bundle_script.ts";
+export { bundleCells, bundleScript, CELL_MARKER } from "./bundle_script.ts";
 export type { Call } from "./cell_process.ts";
 export type { Completions, Hover } from "./checker/questions.ts";
 export { escapeControls } from "./context/escape_controls.ts";

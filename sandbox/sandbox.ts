@@ -125,7 +125,7 @@ export class Sandbox implements AsyncDisposable {
     });
   }
 
-  /** Why this cell would be refused, if it would. Like the next two, it never waits for a cell. */
+  /** Why this cell would be refused, if it would. Like the next three, it never waits for a cell. */
   async diagnose(code: string): Promise<Diagnostic[]> {
     const source = splitSource(code);
     const earlier = this.#earlier.about(source.text);
@@ -135,6 +135,11 @@ export class Sandbox implements AsyncDisposable {
       const to = problem.module === undefined ? from + problem.length : 0;
       return { ...this.#errorOf(problem, source), from, to };
     });
+  }
+
+  /** Whether the text stops short, as in an open bracket, so that a REPL should read on. */
+  async isUnfinished(code: string): Promise<boolean> {
+    return await this.#ask("isUnfinished", { source: splitSource(code) });
   }
 
   async complete(code: string, offset: number): Promise<Completions> {

@@ -59,41 +59,67 @@ type Resolved = ts.ResolvedModuleWithFailedLookupLocations;
 
 export const moduleFile = (index: number) => `/module-${index}.ts`;
 
-/** TypeScript skips what a top-level `return` returns, but checks what a `throw` throws. */
-function withReturnsChecked({ text, file }: ParsedCell): string {
-  const offsets = new Set<number>();
+/** Letters that no program uses, to make a name of the same length as another. */
+const RARE_LETTERS = 0x1401;
+
+/**
+ * The text to check, with every offset where it was. In `const rows = rows.filter(…)` the second
+ * `rows` is an earlier cell's, and is given an alias so that the type carries on.
+ */
+function textToCheck({ text, file }: ParsedCell, declared: Declaration[], earlier: Earlier) {
+  const aliases = new Map<string, string>();
+  const replace = (node: ts.Node, word: string) =>
+    text = text.slice(0, node.getStart()) + word + text.slice(node.getStart() + word.length);
   walk(file, (node) => {
-    if (ts.isReturnStatement(node) && node.expression) offsets.add(node.getStart());
+    // TypeScript skips what a top-level `return` returns, but checks what a `throw` throws.
+    if (ts.isReturnStatement(node) && node.expression) replace(node, "throw ");
     return !ts.isFunctionLike(node);
   });
-  return text.replace(/return/g, (word, offset) => offsets.has(offset) ? "throw " : word);
+  for (const { name, node: { parent } } of declared) {
+    if (!ts.isVariableDeclaration(parent) || !earlier.names.some((one) => one.name === name)) {
+      continue;
+    }
+    const alias = String.fromCharCode(RARE_LETTERS + aliases.size) + name.slice(1);
+    walk(parent, (node) => {
+      const isRead = ts.isIdentifier(node) && Reflect.get(node.parent, "name") !== node;
+      if (isRead && node.text === name) {
+        replace(node, alias);
+        aliases.set(name, alias);
+      }
+      return !ts.isFunctionLike(node);
+    });
+  }
+  return { text, aliases };
 }
 
-function carry({ name, kind, cell }: Earlier["names"][number]): string {
-  if (cell === undefined) return `declare let ${name}: any; type ${name}<A=0, B=0, C=0> = any;`;
-  if (kind === "fixed") return `import { ${name} } from "cell:${cell}";`;
-  return `declare let ${name}: typeof import("cell:${cell}").${name};`;
+function carry({ name, kind, cell }: Earlier["names"][number], alias = name): string {
+  if (cell === undefined) return `declare let ${alias}: any; type ${alias}<A=0, B=0, C=0> = any;`;
+  if (kind === "fixed") return `import { ${name} as ${alias} } from "./cell-${cell}";`;
+  return `declare let ${alias}: typeof import("./cell-${cell}").${name};`;
 }
 
 /** The cell as a module that imports what it takes from earlier cells and exports its own names. */
 export function cellFiles(cell: ParsedCell, modules: Module[], earlier: Earlier): CellFiles {
   const declared = declarationsOf(cell);
   const own = new Set(declared.map(({ name }) => name));
-  const prelude = `${earlier.names.filter(({ name }) => !own.has(name)).map(carry).join("")}\n`;
+  const { text, aliases } = textToCheck(cell, declared, earlier);
+  const carried = earlier.names.filter(({ name }) => !own.has(name) || aliases.has(name));
+  const prelude = `${carried.map((one) => carry(one, aliases.get(one.name))).join("")}\n`;
   const exported = new Set(declared.filter((one) => !one.isExported).map(({ name }) => name));
   const texts = new Map(fixedFiles);
   for (const [id, text] of Object.entries(earlier.declarations)) {
     texts.set(`/cell-${id}.d.ts`, text);
   }
   modules.forEach(({ text }, index) => texts.set(moduleFile(index), text));
-  texts.set(CELL, `${prelude}${withReturnsChecked(cell)}\n;export { ${[...exported]} };`);
+  texts.set(CELL, `${prelude}${text}\n;export { ${[...exported]} };`);
 
   const resolve: CellFiles["resolve"] = (specifiers, importer) =>
     specifiers.map(({ text }) => {
       const from = modules.find((_, index) => moduleFile(index) === importer)?.path ?? "";
-      const [resolvedFileName, extension] = text.startsWith("cell:")
-        ? [`/cell-${text.slice(5)}.d.ts`, ts.Extension.Dts]
-        : [moduleFile(findModule(modules, from, text)), ts.Extension.Ts];
+      const module = findModule(modules, from, text);
+      const [resolvedFileName, extension] = module < 0
+        ? [`${text.slice(1)}.d.ts`, ts.Extension.Dts]
+        : [moduleFile(module), ts.Extension.Ts];
       return {
         resolvedModule: texts.has(resolvedFileName) ? { resolvedFileName, extension } : undefined,
       };

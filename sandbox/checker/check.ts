@@ -37,16 +37,28 @@ export function syntaxProblems(diagnostics: ts.Diagnostic[] = []): Problem[] {
   }));
 }
 
-function importProblems(file: ts.SourceFile, path: string, modules: Module[]): Problem[] {
+function regexFault(literal: string): string | undefined {
+  const end = literal.lastIndexOf("/");
+  try {
+    new RegExp(literal.slice(1, end), literal.slice(end + 1));
+  } catch (error) {
+    return Object(error).message;
+  }
+}
+
+function uncompilable(file: ts.SourceFile, path: string, modules: Module[]): Problem[] {
   const problems: Problem[] = [];
   const refuse = (node: ts.Node, message: string) =>
     problems.push({ code: "syntax", offset: node.getStart(), length: node.getWidth(), message });
   const none = "A cell cannot import modules. Use db, ida and the other globals.";
   walk(file, (node) => {
-    // Its rejection would be an error of the outer realm.
-    if (node.kind === ts.SyntaxKind.ImportKeyword || ts.isImportEqualsDeclaration(node)) {
+    const keyword = ts.isMetaProperty(node) ? node.keywordToken : node.kind;
+    if (keyword === ts.SyntaxKind.ImportKeyword || ts.isImportEqualsDeclaration(node)) {
       refuse(node, none);
     }
+    // V8 would refuse it too, but without saying where.
+    const fault = ts.isRegularExpressionLiteral(node) && regexFault(node.text);
+    if (fault) refuse(node, `${fault}.`);
     if (!ts.isImportDeclaration(node) && !ts.isExportDeclaration(node)) return;
     const { moduleSpecifier: specifier } = node;
     if (!specifier || !ts.isStringLiteral(specifier)) return;
@@ -70,10 +82,10 @@ export function forbidden(cell: ParsedCell, modules: Module[]): Problem[] {
       message: "db is already this cell's database. Choose another name.",
     }));
   return [
-    ...[...redeclared, ...importProblems(cell.file, "", modules)]
+    ...[...redeclared, ...uncompilable(cell.file, "", modules)]
       .map((problem) => ({ ...problem, offset: cell.toWritten(problem.offset) })),
     ...modules.flatMap(({ path, text }, module) =>
-      importProblems(parse(text), path, modules).map((problem) => ({ ...problem, module }))
+      uncompilable(parse(text), path, modules).map((problem) => ({ ...problem, module }))
     ),
   ];
 }

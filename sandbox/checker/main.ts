@@ -48,6 +48,20 @@ const diagnose: Questions["diagnose"] = ({ source, earlier }) => {
   return problems.length > 0 ? problems : check(cell, source.modules, earlier).problems;
 };
 
+/** A string and a regex end with their line, so another line cannot mend them. */
+const OPEN_ON_ONE_LINE = [1002, 1161];
+const OPEN_TEMPLATE = 1160;
+
+function stopsShort(text: string): boolean {
+  const cell = parseCell(text);
+  const [first] = transformCell(cell, []).diagnostics ?? [];
+  if (!first || OPEN_ON_ONE_LINE.includes(first.code)) return false;
+  const rest = cell.text.slice(first.start).replace(/\/\/.*/g, "");
+  if (first.code === OPEN_TEMPLATE || rest.trim() === "") return true;
+  // Half an object literal is a block with an error in the middle.
+  return /^\s*\{/.test(text) && stopsShort(`return ${text.trimStart()}`);
+}
+
 /** Source maps are made only now, since most cells throw nothing. */
 const locate: Questions["locate"] = ({ source: { text, modules }, script, line, column }) => {
   const module = modules.at(script);
@@ -71,6 +85,8 @@ function answer({ kind, about }: Question): unknown {
       return compile(about);
     case "diagnose":
       return diagnose(about);
+    case "isUnfinished":
+      return stopsShort(about.source.text);
     case "complete":
       return complete(about);
     case "hover":

@@ -80,6 +80,7 @@ interface About {
 export interface Questions {
   compile(question: About & { check: boolean }): Compiled;
   diagnose(question: About): Problem[];
+  isUnfinished(question: { source: Source }): boolean;
   complete(question: About & { offset: number }): Completions;
   hover(question: About & { offset: number }): Hover | null;
   /** Where a line and column of a compiled script, counted from 1, came from. */

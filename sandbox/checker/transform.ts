@@ -17,7 +17,7 @@ const SCOPE = "$idacodeScope";
 export function findModule(modules: Module[], importer: string, specifier: string): number {
   if (!/^\.\.?\//.test(specifier)) return -1;
   const path = posix.join(posix.dirname(importer), specifier);
-  return modules.findIndex((module) => module.path === path);
+  return modules.findIndex((module) => module.path === path || module.path === `${path}.ts`);
 }
 
 /** Starts every loop's body with `if (--turns < 0) turns = $idacode.poll()`. */

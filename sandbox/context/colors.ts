@@ -18,7 +18,7 @@ const C_TOKEN =
 
 /** Colours text that ends as a C function does, and leaves any other alone. */
 export function highlightPseudocode(text: string, paint: Paint): string {
-  if (paint === plain || !text.includes(";\n") || !text.trimEnd().endsWith("\n}")) return text;
+  if (paint === plain || !text.includes(";") || !text.trimEnd().endsWith("\n}")) return text;
   return text.replace(
     C_TOKEN,
     (token, comment, string, number) =>

@@ -15,10 +15,8 @@ export interface Printed {
 }
 
 function textLines(text: string, room: number, paint: Paint): string {
-  const shown = escapeControls(text.slice(0, room + 2).replaceAll("\r\n", "\n"));
-  // CRLF may have shortened it to less than its room, which would hide that it was cut.
-  const marked = text.length > room + 2 ? shown.padEnd(room + 1) : shown;
-  return highlightPseudocode(marked, paint);
+  const shown = text.slice(0, 2 * room + 2).replaceAll("\r\n", "\n").slice(0, room + 1);
+  return highlightPseudocode(escapeControls(shown), paint);
 }
 
 /** A value on one line if it fits, else a part per line. Every line but the first is indented. */
