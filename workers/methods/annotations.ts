@@ -32,7 +32,7 @@ export const annotations: Implementations<"getAnnotations" | "applyAnnotations">
   getAnnotations,
 
   async applyAnnotations(context, { annotations: given, options: { force } = {} }) {
-    const { sha256 } = context.info.input ?? context.file;
+    const { sha256 } = context.file;
     if (given.sha256 !== undefined && given.sha256 !== sha256 && !force) {
       throw new IdacodeError(
         "conflict",
@@ -78,7 +78,7 @@ export async function getAnnotations(context: Context): Promise<Annotations> {
     .map(({ slot, value }) => ({ name: slot.key, declaration: value ?? "" }));
   return {
     version: 1,
-    sha256: (context.info.input ?? context.file).sha256,
+    sha256: context.file.sha256,
     engine: context.engine,
     imageBase: context.info.imageBase,
     names: await rows("name", (address, name) => ({ address, name })),

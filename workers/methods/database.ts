@@ -2,10 +2,10 @@ import type { Implementations } from "./implementation.ts";
 
 export const database: Implementations<"metadata"> = {
   metadata({ file, info, engine }) {
-    const { sha256, size } = info.input ?? file;
+    const { path, sha256, size } = file;
     const { format, processor, bitness, endian, imageBase, entryPoint, engineVersion } = info;
     return Promise.resolve({
-      path: file.path,
+      path,
       sha256,
       size,
       format,

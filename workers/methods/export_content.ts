@@ -20,19 +20,14 @@ export async function exportContent(context: Context, kind: ExportKind): Promise
 
 async function patchedInput(context: Context): Promise<Uint8Array> {
   const { path, original, sha256 } = context.file;
-  if (context.info.input && context.info.input.sha256 !== sha256) {
-    throw new IdacodeError(
-      "unsupported",
-      `Cannot export a binary: ${path} is not the file that ida analysed. Open the executable itself.`,
-    );
-  }
   const content = await Deno.readFile(original).catch(() => null);
   if (
     !content || new Uint8Array(await crypto.subtle.digest("SHA-256", content)).toHex() !== sha256
   ) {
     throw new IdacodeError(
       "conflict",
-      `Cannot export a binary: ${path} has changed or gone since it was analysed. Put the original back.`,
+      `Cannot export a binary: ${path} is not the file that was analysed. ` +
+        "Put the original back, and open that rather than an .i64.",
     );
   }
   for (const { address, fileOffset, bytes } of await context.ask("bytes.patches", {})) {

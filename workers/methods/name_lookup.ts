@@ -2,11 +2,18 @@ import { didYouMean, IdacodeError, nearestNames } from "../../api-types/mod.ts";
 import type { EngineName, Hex } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
 import { importTable } from "./import_table.ts";
-import { forEachPaced, pause } from "./pacing.ts";
+import { collect, forEachPaced, pause } from "./pacing.ts";
 import { recall } from "./recall.ts";
 
+/** An import is one row, at its slot: its stub's name only leads there. */
 export function allNames(context: Context): Promise<EngineName[]> {
-  return context.remember("names", "everything", () => context.ask("names.all", {}));
+  return context.remember("names", "everything", async () => {
+    const { byAddress } = await importTable(context);
+    return await collect(context, await context.ask("names.all", {}), (row) => {
+      const slot = byAddress.get(row.address)?.address ?? row.address;
+      return slot === row.address ? row : undefined;
+    });
+  });
 }
 
 /** A name's address. An import gives its slot. */
