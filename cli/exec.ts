@@ -30,7 +30,7 @@ async function readCells(code: string | undefined, script: string): Promise<stri
 
 export function printResult(result: CellResult): void {
   for (const line of formatNotices(result)) console.error(line);
-  if (result.output) console.log("%s", result.output.replace(/\n$/, ""));
+  if (result.output) console.log("%s", result.output);
   if (result.error) console.error("%s", formatError(result.error));
   else if (result.text) console.log("%s", result.text);
   for (const line of summarizeEdits(result, Infinity)) {

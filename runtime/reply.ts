@@ -57,7 +57,7 @@ export function formatNotices({ notices }: Pick<CellResult, "notices">): string[
 export function formatReply(result: CellResult): string {
   const parts = [
     ...formatNotices(result),
-    result.output.replace(/\n$/, ""),
+    result.output,
     result.error ? formatError(result.error) : result.text,
     ...summarizeEdits(result),
   ];
