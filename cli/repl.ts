@@ -2,8 +2,9 @@ import { homeDirectory, VERSION } from "../runtime/mod.ts";
 import { command } from "./command.ts";
 import { CELL_FLAGS, handleOptions } from "./flags.ts";
 import { openAnalyzed } from "./open_handle.ts";
-import { ReplInput } from "./repl_input.ts";
+import { entriesOf, pipedLines } from "./repl_input.ts";
 import { ReplSession } from "./repl_session.ts";
+import { ReplTerminal } from "./repl_terminal.ts";
 
 /** Room for the longest function, but not for a list that would scroll for minutes. */
 const TERMINAL_OUTPUT = 100_000;
@@ -24,9 +25,9 @@ export default command({
     if (isTerminal) {
       console.log(`idacode ${VERSION} on ${handle.engine}. Try db.metadata(), Tab, or .help.`);
     }
-    using input = new ReplInput(session, isTerminal ? homeDirectory(values.home) : undefined);
+    using lines = isTerminal ? new ReplTerminal(session, homeDirectory(values.home)) : pipedLines();
     let hasFailed = false;
-    for await (const entry of input.entries()) {
+    for await (const entry of entriesOf(lines, session)) {
       if (!await session.enter(entry)) hasFailed = true;
       if (session.hasEnded) break;
     }

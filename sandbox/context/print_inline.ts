@@ -11,6 +11,8 @@ export interface Printing {
   paint: Paint;
   /** The objects that enclose the one being printed. */
   parents: object[];
+  /** In a table, where they would repeat on every row. */
+  omitsNullFields?: boolean;
 }
 
 export function hexOf(value: bigint): string {
@@ -75,7 +77,9 @@ export function partsOf(value: object, printing: Printing): Parts {
     ]);
     return { open: `Map(${value.size}) {`, close: "}", count: value.size, entries };
   }
-  const keys = Object.keys(value);
+  const keys = Object.keys(value).filter((key) =>
+    !printing.omitsNullFields || Reflect.get(value, key) !== null
+  );
   return {
     open: name === "Object" ? "{" : `${name} {`,
     close: "}",

@@ -43,7 +43,7 @@ function cellText(value: unknown, room: number, printing: Printing): string {
   if (Array.isArray(value) && value.every(isFunctionRef)) {
     return `[${value.slice(0, room).map(short).join(", ")}]`;
   }
-  return printInline(value, room, printing);
+  return printInline(value, room, { ...printing, omitsNullFields: true });
 }
 
 /** A header and one line per row. Rows are left off once the lines are longer than `room`. */

@@ -36,14 +36,14 @@ Deno.test("values print briefly and unambiguously", async () => {
 Deno.test("like rows print as a table, whose text is quoted only where it could mislead", async () => {
   await using c = cells();
   const code =
-    `[["plain text", { address: 16n, name: "main" }], ["null", null], ["a\\nb", null], ["", null], ["12", 12]]
+    `[["plain text", { address: 16n, name: "main" }], ["null", null], ["a\\nb", null], ["", [{ a: 1, b: null }]], ["12", 12]]
     .map(([text, of], at) => ({ at: BigInt(at), text, of }))`;
   const table = [
     "at   text        of",
     "0x0  plain text  main@0x10",
     '0x1  "null"      null',
     '0x2  "a\\nb"      null',
-    '0x3  ""          null',
+    '0x3  ""          [{a: 1}]',
     '0x4  "12"        12',
   ];
   assert.equal(await c.text(code), table.join("\n"));

@@ -1,0 +1,121 @@
+import process from "node:process";
+import { createInterface, type Interface } from "node:readline";
+import { PassThrough } from "node:stream";
+import { setImmediate } from "node:timers/promises";
+import { addToHistory, HISTORY_SIZE, readHistory } from "./repl_history.ts";
+import type { Line, LineSource } from "./repl_input.ts";
+import type { ReplSession } from "./repl_session.ts";
+
+const PASTE = { on: "\x1b[?2004h", off: "\x1b[?2004l", start: "\x1b[200~", end: "\x1b[201~" };
+const CTRL_C = "\x03";
+/** What ends a line, starts something slow, or marks a paste. */
+// deno-lint-ignore no-control-regex
+const TURNING_POINT = /(\x1b\[20[01]~|\r\n?|[\n\t\x03])/;
+// deno-lint-ignore no-control-regex
+const HALF_A_MARK = /\x1b(\[(2(0[01]?)?)?)?$/;
+
+/**
+ * A line editor. It gets keys only while it prompts, so what is typed during a cell shows up at the
+ * next prompt. The terminal stays raw throughout: as a signal, Ctrl-C would end the sandbox too.
+ */
+export class ReplTerminal implements LineSource {
+  readonly #session: ReplSession;
+  readonly #editor: Interface;
+  readonly #keys = new PassThrough();
+  #unread: string[] = [];
+  #halfMark = "";
+  #onInput = () => {};
+  #isPasting = false;
+  #completing: Promise<unknown> = Promise.resolve();
+  #cell: string[] = [];
+  #outcome?: Line | "ended";
+
+  constructor(session: ReplSession, home: string) {
+    this.#session = session;
+    this.#editor = createInterface({
+      input: Object.assign(this.#keys, {
+        setRawMode: (is: boolean) => process.stdin.setRawMode(is),
+      }),
+      output: process.stdout,
+      terminal: true,
+      history: readHistory(home),
+      historySize: HISTORY_SIZE,
+      completer: (line: string, give: (error: null, result: [string[], string]) => void) => {
+        this.#completing = session.complete([...this.#cell, line].join("\n"))
+          .then((result) => give(null, result), () => give(null, [[], ""]));
+      },
+    });
+    this.#editor.on("line", (text) => {
+      addToHistory(home, text);
+      this.#outcome = { text, hasSequel: this.#isPasting };
+    });
+    this.#editor.on("close", () => this.#outcome = "ended");
+    this.#editor.on("SIGCONT", () => this.#editor.prompt(true));
+    process.stdin.setEncoding("utf8").on("data", (text) => this.#receive(String(text)));
+    process.stdin.on("end", () => {
+      session.cancel();
+      this.#editor.close();
+      this.#onInput();
+    });
+    process.stdout.write(PASTE.on);
+  }
+
+  async read(cell: string[]): Promise<Line | "interrupted" | "ended"> {
+    if (this.#outcome === "ended") return "ended";
+    this.#cell = cell;
+    const label = `[${this.#session.nextNumber}]`;
+    this.#editor.setPrompt(`${cell.length > 0 ? "...".padStart(label.length) : label} `);
+    this.#editor.prompt();
+    while (!this.#outcome) {
+      const piece = this.#unread.shift();
+      if (piece === undefined) await new Promise<void>((resolve) => this.#onInput = resolve);
+      else if (piece === CTRL_C) return this.#interrupt();
+      else await this.#type(piece);
+    }
+    const outcome: Line | "ended" = this.#outcome;
+    if (typeof outcome === "object") {
+      this.#outcome = undefined;
+      return outcome;
+    }
+    console.log();
+    // Ctrl-D means to leave, not to run half a cell.
+    return "interrupted";
+  }
+
+  [Symbol.dispose](): void {
+    process.stdout.write(PASTE.off);
+    this.#editor.close();
+  }
+
+  #receive(arrived: string): void {
+    const text = this.#halfMark + arrived;
+    this.#halfMark = text.match(HALF_A_MARK)?.[0] ?? "";
+    for (const piece of text.replace(HALF_A_MARK, "").split(TURNING_POINT).filter(Boolean)) {
+      if (piece === CTRL_C && this.#session.cancel()) [this.#unread, this.#isPasting] = [[], false];
+      else this.#unread.push(piece);
+    }
+    this.#onInput();
+  }
+
+  async #type(piece: string): Promise<void> {
+    if (piece === PASTE.start || piece === PASTE.end) {
+      this.#isPasting = piece === PASTE.start;
+    } else if (piece === "\t" && !this.#isPasting && this.#editor.line.trim() === "") {
+      this.#editor.write("  ");
+    } else if (this.#isPasting && !/[\r\n]/.test(piece)) {
+      this.#editor.write(piece);
+    } else {
+      this.#keys.write(piece.replace(/\r?\n/, "\r"));
+      await setImmediate();
+      await this.#completing;
+    }
+  }
+
+  #interrupt(): "interrupted" {
+    const wasTyping = this.#editor.line !== "" || this.#cell.length > 0;
+    this.#editor.write(null, { ctrl: true, name: "e" });
+    this.#editor.write(null, { ctrl: true, name: "u" });
+    console.log(wasTyping ? "^C" : "^C  To leave, press Ctrl-D or type .exit.");
+    return "interrupted";
+  }
+}
