@@ -1,9 +1,12 @@
-import type { AsyncDatabase, Segment, Xref } from "../../api-types/mod.ts";
+import type { AsyncDatabase, Instruction, Segment, Xref } from "../../api-types/mod.ts";
 
 /** What an xref leads to, in words that survive a rebuild; `null` for anonymous data. */
-export type Describe = (xref: Xref) => string | null;
+export type Describe = (xref: Xref, source: Instruction) => string | null;
 
-/** Describes imports by name and strings by text. `outgoing` holds the xrefs by their source. */
+/**
+ * Describes imports by name, strings by text, and loaded constants by their bytes. `outgoing` holds
+ * the xrefs by their source.
+ */
 export async function describeData(
   db: AsyncDatabase,
   segments: Segment[],
@@ -26,14 +29,20 @@ export async function describeData(
   }
 
   const decoder = new TextDecoder();
-  return ({ to, kind }) => {
+  return ({ to, kind }, { operands }) => {
     const description = known.get(to);
     if (description) return description;
     // A pointer's bytes can look like text, and they move.
-    if (kind !== "offset" || outgoing.has(to)) return null;
+    if (outgoing.has(to)) return null;
     const segment = constant.find(({ start, end }) => start <= to && to < end);
     if (!segment) return null;
     const start = Number(to - segment.start);
+    // In code, what is loaded is a literal pool, whose words may be distances.
+    if (kind === "read" && !segment.permissions.endsWith("x")) {
+      const size = operands.find((operand) => operand.kind === "memory")?.size ?? 0;
+      return `bytes ${segment.bytes.subarray(start, start + size).toHex()}`;
+    }
+    if (kind !== "offset") return null;
     const text = decoder.decode(segment.bytes.subarray(start, segment.bytes.indexOf(0, start)));
     return /^([^\p{Cc}\ufffd]|\s)+$/u.test(text) ? `string ${text}` : null;
   };

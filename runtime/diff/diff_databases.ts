@@ -1,4 +1,5 @@
 import { type AsyncDatabase, type Diff, IdacodeError } from "../../api-types/mod.ts";
+import { usersOfOtherGlobals } from "./globals.ts";
 import { matchFunctions } from "./match.ts";
 import { readProfiles } from "./profile.ts";
 import { isUnchanged, similarity } from "./similarity.ts";
@@ -18,10 +19,11 @@ export async function diffDatabases(old: AsyncDatabase, fresh: AsyncDatabase): P
     );
   }
   const pairing = matchFunctions(...await Promise.all([readProfiles(old), readProfiles(fresh)]));
+  const redirected = usersOfOtherGlobals(pairing);
   const pairs = pairing.pairs().map(([a, b]) => ({
     old: a.func,
     new: b.func,
-    similarity: isUnchanged(a, b, pairing)
+    similarity: isUnchanged(a, b, pairing) && !redirected.has(a)
       ? 1
       : Math.min(0.99, Math.round(100 * similarity(a, b, pairing)) / 100),
   }));

@@ -38,7 +38,7 @@ export function diffPseudocode(
         loose.push(token);
         return "\0";
       });
-      return { masked, loose };
+      return { masked: masked.trim(), loose };
     })
   );
 
@@ -49,7 +49,9 @@ export function diffPseudocode(
       (taken.has(token) ? `${token}_new` : token);
   });
   const [from, to] = [old.text, renamed].map((text) => text.trimEnd() + "\n");
-  return structuredPatch("", "", from, to, "", "", { context: 3 }).hunks.flatMap((hunk) => [
+  // A new guard indents all that it encloses.
+  const options = { context: 3, ignoreWhitespace: true };
+  return structuredPatch("", "", from, to, "", "", options).hunks.flatMap((hunk) => [
     `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
     ...hunk.lines,
   ]);

@@ -44,3 +44,10 @@ Deno.test("a call of an added function shows, even where it has an old function'
     "+sub_1100_new();",
   ]);
 });
+
+Deno.test("a new guard does not show the lines that it indents", () => {
+  assert.deepEqual(edits("f(v1);\ng(v2);", "if (a1) {\n  f(v2);\n  g(v3);\n}"), [
+    "+if (a1) {",
+    "+}",
+  ]);
+});

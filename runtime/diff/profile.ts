@@ -1,5 +1,5 @@
 import type { AsyncDatabase, Func, Instruction, Xref } from "../../api-types/mod.ts";
-import { type Describe, describeData } from "./describe_data.ts";
+import { describeData } from "./describe_data.ts";
 
 /** What one instruction refers to outside its function: other code, or data that says something. */
 export interface Reference {
@@ -8,13 +8,15 @@ export interface Reference {
   target: Profile | string;
 }
 
-/** What a diff knows of one function. Nothing in it but `func` depends on where things lie. */
+/** What a diff knows of one function. Only `func` and `globals` depend on where things lie. */
 export interface Profile {
   func: Func;
   /** Its place in address order. */
   rank: number;
   hash: string;
   references: Reference[];
+  /** The variables that it reads and writes, by the instruction's place. */
+  globals: Map<number, bigint>;
   /** The functions that it refers to, and those that refer to it. */
   callees: Set<Profile>;
   callers: Set<Profile>;
@@ -35,7 +37,6 @@ export async function readProfiles(db: AsyncDatabase): Promise<Profile[]> {
   for (const { start, end } of segments) xrefs.push(await db.xrefs.fromEa({ start, end }));
   const outgoing = Map.groupBy(xrefs.flat(), (xref) => xref.from);
   const describe = await describeData(db, segments, outgoing);
-  const instructions = await db.instructions.getAll();
   const switches = await db.instructions.getSwitches();
 
   const profiles = new Map<bigint, Profile>();
@@ -48,6 +49,7 @@ export async function readProfiles(db: AsyncDatabase): Promise<Profile[]> {
         rank: first + index,
         hash: hashes[index],
         references: [],
+        globals: new Map(),
         callees: new Set(),
         callers: new Set(),
         shapes: new Map(),
@@ -56,32 +58,37 @@ export async function readProfiles(db: AsyncDatabase): Promise<Profile[]> {
     );
   }
 
+  const writable = segments.filter(({ permissions }) => permissions.includes("w"));
+  const isVariable = ({ to, kind }: Xref) =>
+    (kind === "read" || kind === "write") &&
+    writable.some(({ start, end }) => start <= to && to < end);
   const tables = new Map(switches.map((table) => [table.address, table]));
   for (const profile of profiles.values()) {
-    const body = profile.func.chunks
-      .flatMap(({ start, end }) =>
-        instructions.slice(firstFrom(instructions, start), firstFrom(instructions, end))
-      )
-      .filter((instruction) => !PADDING.test(instruction.mnemonic));
+    const body = await readBody(db, profile.func);
     countShapes(profile, body);
     const places = new Map(body.map((instruction, index) => [instruction.address, index]));
     body.forEach((instruction, index) => {
       const leaving = outgoing.get(instruction.address) ?? [];
       if (leaving.length === 0) markConstants(profile, instruction);
       const xref = leaving.findLast((xref) => !places.has(xref.to));
-      const target = xref && targetOf(xref, profiles, describe);
+      const target = xref && (profiles.get(xref.to) ?? describe(xref, instruction));
       // A jump table is data, so the code's hash stays when a case is sent elsewhere.
       const cases = tables.get(instruction.address)?.cases
         .map(({ values, target }) => `${values}>${places.get(target)}`).sort().join(" ");
       if (cases) profile.references.push({ index, target: `switch ${cases}` });
       else if (target) addReference(profile, { index, target });
+      else if (xref && isVariable(xref)) profile.globals.set(index, xref.to);
     });
   }
   return [...profiles.values()];
 }
 
-function targetOf(xref: Xref, profiles: Map<bigint, Profile>, describe: Describe) {
-  return profiles.get(xref.to) ?? describe(xref);
+/** Entry chunk first, without padding. All of a large program's at once would not fit one result. */
+async function readBody(db: AsyncDatabase, { address, chunks }: Func): Promise<Instruction[]> {
+  const code = (await db.instructions.getAll(address)).filter((row) => !PADDING.test(row.mnemonic));
+  return chunks.flatMap(({ start, end }) =>
+    code.filter((row) => start <= row.address && row.address < end)
+  );
 }
 
 function addReference(profile: Profile, reference: Reference): void {
@@ -109,15 +116,4 @@ function markConstants({ marks }: Profile, { mnemonic, operands }: Instruction):
   for (const { kind, value } of operands) {
     if (kind === "immediate" && value !== null && value > 1n) marks.add(`constant ${value}`);
   }
-}
-
-/** The index of the first instruction at or after `address`. */
-function firstFrom(instructions: Instruction[], address: bigint): number {
-  let [low, high] = [0, instructions.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (instructions[middle].address < address) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
