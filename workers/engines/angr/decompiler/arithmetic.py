@@ -94,9 +94,43 @@ class Arithmetic:
         size = node.size if is_record else self.target.pointer
         return self.cast(node, self.integer_type(size, False))
 
+    def low(self, node: Node, size: int) -> Node:
+        """The same low `size` bytes, without the work that only the others need."""
+        width, parts = max(size, 4), node.children
+        if not is_integer(node.type) or node.size <= size:
+            return node
+        if node.kind == "variable":
+            return replace(node, demand=size)
+        if node.kind == "cast" and is_integer(parts[0].type) and parts[0].size >= size:
+            return self.low(parts[0], size)
+        if node.size <= width:
+            return node
+        if node.kind == "number":
+            return self.renumber(node, width, None)
+        if _is_widening(node):
+            return self.cast(parts[0], self.integer_type(width))
+        if node.kind == "unary" and node.text in ("-", "~"):
+            inner = self.low(parts[0], width)
+            return replace(
+                node, children=[inner], type=inner.type if inner.size >= 4 else node.type
+            )
+        if node.kind == "ternary":
+            arms = [self.exact(arm, width, None) for arm in parts[1:]]
+            type_ = self.integer_type(width, all(is_signed(arm.type) for arm in arms))
+            return replace(node, children=[parts[0], *arms], type=type_)
+        is_shift = node.text == "<<" and parts[1].kind == "number" and (parts[1].value or 0) < 32
+        if node.kind != "binary" or not (is_shift or node.text in ("+", "-", "*", "&", "|", "^")):
+            return node
+        left, right = (self.low(part, width) for part in parts)
+        if node.text == "&" and right.kind == "number" and right.value == (1 << width * 8) - 1:
+            return left if left.size >= width else self.cast(left, self.integer_type(width))
+        return replace(
+            self.operate(node.text or "", left, right, width, None), address=node.address
+        )
+
     def exact(self, node: Node, size: int, signed: bool | None) -> Node:
         """The value of its low `size` bytes. `None` leaves the sign to its type."""
-        node = self.integer(node)
+        node = self.low(self.integer(node), size)
         if node.kind == "number":
             return self.renumber(node, size, signed)
         while node.kind == "cast" and node.size >= size and is_integer(node.children[0].type):
@@ -110,7 +144,10 @@ class Arithmetic:
             return node
         if node.size < size and signed:
             return node
-        if node.size == size and _is_never_negative(node):
+        highest = _highest(node)
+        # Beside a signed operand, even a small unsigned one would make the operator unsigned.
+        is_harmless = not signed or is_signed(node.type) or node.size < 4
+        if highest is not None and highest < 1 << size * 8 - (signed is not False) and is_harmless:
             return node
         inner = node.children[0] if node.kind == "cast" and node.size == size else node
         return self.cast(inner, self.integer_type(size, signed is not False))
@@ -123,7 +160,11 @@ class Arithmetic:
             value = inner.value or 0
             widened = self.number(to_signed(value, old) if signed else value, new)
             return replace(widened, address=inner.address)
-        if _is_widening(inner) and (signed or not is_signed(inner.children[0].type)):
+        if (
+            _is_widening(inner)
+            and inner.size >= old
+            and (signed or not is_signed(inner.children[0].type))
+        ):
             inner = inner.children[0]
         return self.cast(inner, self.integer_type(new, signed or new <= 4))
 
@@ -159,7 +200,7 @@ class Arithmetic:
         size = c.size_of(type_) or node.size
         if is_float(type_):
             return self.floating(node, size)
-        node = self.integer(node) if is_float(node.type) else node
+        node = self.low(self.integer(node) if is_float(node.type) else node, size)
         while node.kind == "cast" and is_integer(node.type):
             inner = node.children[0]
             is_address = c.pointee(inner.type) is not None and node.size == self.target.pointer
@@ -196,6 +237,8 @@ class Arithmetic:
             left = self._promoted(left, 4)
             type_ = left.type if left.size >= 4 else self.integer_type(4)
             return Node("binary", sign, [left, right], type_)
+        if sign == "&" and size == 8 and right.kind == "number" and right.value == 0xFFFFFFFF:
+            return self.resize(left, 4, 8, False)
         if signed is None:
             left, right = self.integer(left), self.integer(right)
             if left.kind == "number" and sign != "-":
@@ -213,7 +256,7 @@ class Arithmetic:
     ) -> c.CType:
         if left.type is right.type is BOOL and sign in ("&", "|", "^"):
             return BOOL
-        if sign == "&" and size < 4 and right.kind == "number" and right.text != "-":
+        if sign == "&" and size < 4 and right.kind == "number":
             return self.integer_type(size, False)
         width = max(left.size, right.size, 4)
         if signed is None or size < 4:
@@ -286,9 +329,25 @@ class Arithmetic:
         return self.tested(node.children[0]) if _is_widening(node) else node
 
 
-def _is_never_negative(node: Node) -> bool:
-    if _is_widening(node):
-        return not is_signed(node.children[0].type)
-    mask = node.children[1] if node.kind == "binary" and node.text == "&" else None
-    is_mask = mask is not None and mask.kind == "number" and node.size < 4
-    return is_mask and to_signed(node.children[1].value or 0, node.size) >= 0
+def _highest(node: Node) -> int | None:
+    """A bound on a value that is never negative in C."""
+    if node.kind == "number":
+        return None if (node.text or "").startswith("-") else node.value
+    if node.type is BOOL:
+        return 1
+    parts, limit = node.children, (1 << node.size * 8) - 1
+    if not is_integer(node.type):
+        return None
+    bound = None
+    if node.kind == "cast" and is_integer(parts[0].type):
+        bound = _highest(parts[0])
+    elif node.kind == "binary" and node.text in ("&", ">>", "%"):
+        left, right = map(_highest, parts)
+        if node.text == "&":
+            bound = min((each for each in (left, right) if each is not None), default=None)
+        elif left is not None and right is not None:
+            is_fixed = parts[1].kind == "number"
+            bound = right if node.text == "%" else left >> min(right, 128) * is_fixed
+    if bound is not None and bound <= limit >> is_signed(node.type):
+        return bound
+    return None if is_signed(node.type) else limit

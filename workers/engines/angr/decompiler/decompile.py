@@ -10,9 +10,6 @@ import zlib
 from dataclasses import replace
 from typing import Any
 
-from angr.analyses import Analysis
-from angr.analyses.decompiler import Clinic, Decompiler
-
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import is_float
 from engines.angr.decompiler.context import Context
@@ -23,41 +20,20 @@ from engines.angr.decompiler.prototypes import Prototypes
 from engines.angr.decompiler.result import Result, Variable
 from engines.angr.decompiler.sim_types import from_angr
 from engines.angr.decompiler.statements import Statements
+from engines.angr.decompiler.structuring import structure
 from engines.angr.decompiler.tree import Node, global_mark, variable_mark
 from engines.angr.index import Function
 from engines.angr.program import Program
-from engines.wire import EngineError
 
-_OPTIONS = [
-    ("semvar_naming", False),
-    ("loopctr_naming", False),
-    ("constrain_callee_prototypes", False),
-]
-_MOST_PASSES = 4
+_MOST_PASSES = 6
 # Calls that angr leaves out on purpose.
 _HOUSEKEEPING = ("stack_chk_fail", "chkstk", "security_check_cookie", "alloca_probe", "guard_check")
-
-
-class _Clinic(Clinic):
-    def _recover_calling_conventions(self, func_graph: Any = None) -> None:
-        """Every prototype is given."""
-
-
-class _NoText(Analysis):
-    def __init__(self, *_: Any, **__: Any) -> None:
-        pass
-
-
-class _Decompiler(Decompiler):
-    def _decompile(self) -> None:
-        self._codegen_cls: Any = _NoText
-        super()._decompile()
 
 
 def decompile(view: Surroundings, program: Program, function: Function) -> Result:
     prototypes = Prototypes(view, program)
     prototype = prototypes.install(function)
-    decompiler = _structure(program, function)
+    decompiler = structure(program, function)
     context = Context(view, program, function, prototypes, decompiler.clinic)
     is_declared = prototypes.declared(function.address) is not None
     if is_declared:
@@ -67,37 +43,18 @@ def decompile(view: Surroundings, program: Program, function: Function) -> Resul
     if not is_declared and c.size_of(prototype.result):
         found = from_angr(decompiler.func.prototype.returnty, view.library.target, False)
         is_alike = c.size_of(found) == c.size_of(prototype.result)
-        context.result = found if is_alike and not is_float(found) else prototype.result
-        context.result = prototype.result if is_float(prototype.result) else context.result
+        if is_alike and c.pointee(found) is not None and not is_float(prototype.result):
+            context.result = found
 
-    Statements(context).function(decompiler.seq_node)
+    context.locals.merge_copies(Statements(context).function(decompiler.seq_node))
     texts = view.annotations.variable_types(function.address)
     context.locals.name({key: view.library.parse(text) for key, text in texts.items()})
-    context.locals.refine()
     body = _settle(context, decompiler.seq_node, is_declared)
     result = _write(context, function, replace(prototype, result=context.result), body)
     if missing := _missing_calls(view, prototypes, body):
         listed = ", ".join(global_mark(callee) for callee in missing)
         result.lines.insert(0, (f"// Not shown: calls of {listed}. See the disassembly.", []))
     return result
-
-
-def _structure(program: Program, function: Function) -> Any:
-    project: Any = program.project
-    project.analyses.register_plugin("Clinic", project.analyses[_Clinic])
-    decompiler = project.analyses[_Decompiler].prep(fail_fast=False)(
-        program.function(function.address),
-        cfg=program.cfg,
-        options=_OPTIONS,
-        use_cache=False,
-        update_cache=False,
-        update_memory_data=False,
-    )
-    if decompiler.seq_node is None:
-        causes = [repr(error.exc_value) for error in decompiler.errors]
-        cause = causes[-1].partition("\n")[0][:200] if causes else "it found no code"
-        raise EngineError("decompile_failed", f"angr gave up: {cause}")
-    return decompiler
 
 
 def _settle(context: Context, sequence: Any, keeps_result: bool) -> Node:
@@ -108,7 +65,7 @@ def _settle(context: Context, sequence: Any, keeps_result: bool) -> Node:
         result = context.result
         if not keeps_result:
             context.result = _returned_type(context, statements.returned)
-        if not context.locals.refine() and c.spell(result) == c.spell(context.result):
+        if not context.locals.refine(body) and c.spell(result) == c.spell(context.result):
             return body
     return Statements(context).function(sequence)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from angr.ailment import Expr
@@ -32,9 +33,19 @@ class Expressions:
         self.arithmetic = context.arithmetic
         self.places = context.places
         self._word = context.arithmetic.target.pointer
+        self._operations: dict[Any, Node] = {}
 
     def value(self, expression: Any, wanted: c.CType | None = None) -> Node:
         """`wanted` is a hint, for constants and for memory that has no type."""
+        # A sum is tried as an address first, which must not double the work at each level.
+        if isinstance(expression, Expr.BinaryOp):
+            key = expression.idx, expression.tags.get("ins_addr"), expression
+            if key not in self._operations:
+                self._operations[key] = self._lower(expression, None)
+            return self._operations[key]
+        return self._lower(expression, wanted)
+
+    def _lower(self, expression: Any, wanted: c.CType | None) -> Node:
         lower = getattr(self, f"_lower_{expression.kind_name}", self._lower_other)
         node = lower(expression, wanted)
         # A variable's tag is where it was set, not where it is used.
@@ -75,10 +86,9 @@ class Expressions:
         else:
             place = Place(self.places.reference(local.node()), offset)
         whole = place.base.children[0] if place.base.text == "&" else None
-        if whole and not size and not place.offset and is_integer(whole.type):
-            # A user may declare a variable narrower than the slot that the compiler gave it.
-            if whole.size < part and local.is_declared:
-                return whole
+        # A variable may be narrower than the slot that the compiler gave it.
+        if whole and not size and not place.offset and is_integer(whole.type) and whole.size < part:
+            return whole
         fits = wanted is not None and is_float(wanted) and c.size_of(wanted) == part
         return self.places.access(place, wanted if wanted and fits else self._integer(part))
 
@@ -90,7 +100,8 @@ class Expressions:
         terms = [(factor, self.value(part)) for factor, part in parts if (factor, part) != frame]
         offset = to_signed(constant, self._word)
         if frame:
-            found = self._stack_place(frame[1])
+            is_indexed = size in (1, 2, 4, 8) and any(factor == size for factor, _ in terms)
+            found = self._stack_place(frame[1], size if is_indexed else None)
             return Place(found.base, found.offset + offset, self._amounts(terms))
         statics = self.context.statics
         base = next((t for t in terms if t[0] == 1 and c.pointee(t[1].type) is not None), None)
@@ -114,7 +125,11 @@ class Expressions:
         """Adds the terms of a sum to `parts`, and gives its constant."""
         if _is_number(expression):
             return factor * expression.value
-        if isinstance(expression, Expr.BinaryOp) and _is_plain(expression):
+        if (
+            isinstance(expression, Expr.BinaryOp)
+            and _is_plain(expression)
+            and size_of(expression) == self._word
+        ):
             left, right = expression.operands
             if expression.op in ("Add", "Sub"):
                 first = self._gather(left, factor, parts)
@@ -128,7 +143,7 @@ class Expressions:
         parts.append((factor, expression))
         return 0
 
-    def _stack_place(self, expression: Any) -> Place:
+    def _stack_place(self, expression: Any, stride: int | None = None) -> Place:
         locals_ = self.context.locals
         if isinstance(expression, Expr.StackBaseOffset):
             known = self.context.variables.variable(expression)
@@ -140,7 +155,7 @@ class Expressions:
             place = locals_.on_stack(self.context.local(variable), variable.stack_offset)
         base = place.base
         if local := locals_.of(base.children[0] if base.text == "&" else base):
-            local.is_addressed = True
+            local.is_addressed, local.stride = True, local.stride or stride
         return place
 
     def _integer(self, size: int) -> c.CType:
@@ -165,6 +180,7 @@ class Expressions:
 
     def _lower_VirtualVariable(self, variable: Any, wanted: c.CType | None) -> Node:
         node, size = self.variable(variable, wanted), variable.size
+        self.context.local(variable).is_read = True
         if node.kind == "deref" and not self.arithmetic.target.big_endian:
             pointer = node.children[0].children[0] if node.children[0].kind == "cast" else None
             whole = pointer.children[0] if pointer and pointer.text == "&" else None
@@ -318,8 +334,12 @@ class Expressions:
             masked = arithmetic.operate("&", node, mask, old, None)
             return replace(masked, type=BOOL) if convert.to_bits == 1 else masked
         if convert.from_bits == 1:
-            node = arithmetic.cast(node, self._integer(new))
-            return Node("unary", "-", [node], node.type) if signed else node
+            node = (
+                node
+                if node.type is BOOL and new <= 4
+                else arithmetic.cast(node, self._integer(new))
+            )
+            return Node("unary", "-", [node], self._integer(max(new, 4))) if signed else node
         return arithmetic.resize(node, old, new, signed)
 
     def _lower_Reinterpret(self, expression: Any, _: c.CType | None) -> Node:
@@ -354,6 +374,16 @@ class Expressions:
         is_low = _is_number(insert.offset) and insert.offset.value == 0
         if is_low and insert.base.tags.get("uninitialized"):
             return self.value(insert.value, wanted)
+        arithmetic, size, part = self.arithmetic, size_of(insert), size_of(insert.value)
+        if _is_number(insert.offset) and size <= 8:
+            offset = insert.offset.value
+            shift = 8 * (offset if insert.endness == "Iend_LE" else size - offset - part)
+            mask = arithmetic.number(~((1 << 8 * part) - 1 << shift), size)
+            kept = arithmetic.operate("&", self.value(insert.base), mask, size, None)
+            new = arithmetic.resize(self.value(insert.value), part, size, False)
+            if shift:
+                new = arithmetic.operate("<<", new, arithmetic.number(shift, 1), size, None)
+            return arithmetic.operate("|", kept, new, size, None)
         parts = [self._exact(each) for each in (insert.base, insert.offset, insert.value)]
         return intrinsic(f"INSERT{insert.value.bits}", parts, self._integer(size_of(insert)))
 
@@ -372,14 +402,13 @@ class Expressions:
 
     def _lower_Call(self, call: Any, _: c.CType | None) -> Node:
         context, given = self.context, list(call.args or ())
-        if isinstance(call.target, str) or isinstance(call.target, Expr.DirtyExpression):
+        if isinstance(call.target, str | Expr.DirtyExpression):
             name = call.target if isinstance(call.target, str) else call.target.callee
             type_ = BOOL if call.bits == 1 else self._integer(size_of(call))
             return intrinsic(_identifier(name), [self._exact(each) for each in given], type_)
         callee = self._callee(call.target)
         prototype = c.plain(c.pointee(callee.type) or c.VOID)
-        is_declared = isinstance(prototype, c.Prototype) and callee.kind != "global"
-        if not isinstance(prototype, c.Prototype) or not is_declared:
+        if not isinstance(prototype, c.Prototype) or not prototype.parameters:
             prototype = context.prototype_at(call, callee)
         arguments: list[Node] = []
         is_aligned = len(given) >= len(prototype.parameters) and all(
@@ -406,6 +435,8 @@ class Expressions:
         if address is not None and (not is_loaded or statics.is_slot(address)):
             return statics.function(address) or self.value(target)
         node = self.value(target, self.arithmetic.pointer(c.VOID))
+        if local := self.context.locals.of(node):
+            local.passed_as.append(self.arithmetic.pointer(c.Prototype(c.VOID, (), True, None)))
         # Without the cast, a variable that is called could not be told from a function.
         is_data = node.kind == "global" and not isinstance(c.plain(node.type), c.Prototype)
         return Node("deref", None, [node], c.VOID) if is_data and not _is_callable(node) else node
@@ -413,9 +444,8 @@ class Expressions:
     def _lower_MultiStatementExpression(self, expression: Any, wanted: c.CType | None) -> Node:
         nodes = [node for each in expression.stmts for node in self.context.lower_statement(each)]
         last = self.value(expression.expr, wanted)
-        for node in reversed([node for node in nodes if not node.is_label]):
-            last = Node("binary", ",", [node, last], last.type)
-        return last
+        steps = [*(node for node in nodes if not node.is_label), last]
+        return reduce(lambda done, step: Node("binary", ",", [done, step], step.type), steps)
 
     def _lower_Register(self, register: Any, _: c.CType | None) -> Node:
         name = self.context.register_name(register.reg_offset, register.size)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engines.angr.c import model as c
-from engines.angr.decompiler.arithmetic import Arithmetic, is_float, is_integer
+from engines.angr.decompiler.arithmetic import Arithmetic, is_float, is_integer, is_signed
 from engines.angr.decompiler.places import Place, Places
+from engines.angr.decompiler.tidying import lasting_copies
 from engines.angr.decompiler.tree import Node, variable_mark
+from engines.angr.decompiler.usage import Usage, survey
 
 
 @dataclass(eq=False)
@@ -22,9 +24,15 @@ class Local:
     # What the last pass over the function saw.
     size: int = 0
     is_addressed: bool = False
+    # The size of its elements, if it is indexed.
+    stride: int | None = None
     first_set: int | None = None
     received: list[c.CType] = field(default_factory=list)
     passed_as: list[c.CType] = field(default_factory=list)
+    has_changed_sign: bool = False
+    # It only keeps a register for the function's caller.
+    is_noise: bool = False
+    is_read: bool = False
 
     def node(self) -> Node:
         return Node("variable", variable_mark(self.key), [], self.type)
@@ -69,15 +77,41 @@ class Locals:
     def _slot(self, offset: int) -> Local:
         return self.get(offset, lambda: Local("", c.CHAR, offset=offset))
 
+    def merge_copies(self, body: Node) -> None:
+        """Leaving SSA form makes variables that only repeat another."""
+        usage, merged = survey(body), dict[Local, Local]()
+        for nodes in lasting_copies(body):
+            copy, source = map(self.of, nodes)
+            if not (copy and source) or copy.argument is not None:
+                continue
+            if any(
+                local.is_addressed or usage[local.node().text].is_addressed
+                for local in (copy, source)
+            ):
+                continue
+            if source.argument is None and not usage[nodes[1].text].writes:
+                copy.is_noise = source.offset is None and not usage[nodes[0].text].reads
+            # A slot that nothing reads may be part of a struct whose start is passed on.
+            elif copy.size == source.size and copy.offset is None:
+                merged[copy] = source
+        for identity, local in self._found.items():
+            for _ in merged:
+                local = merged.get(local, local)
+            self._found[identity] = local
+
     def name(self, types: dict[str, c.CType]) -> None:
         """After the first pass, gives each variable its lasting key and the user's type."""
+        self._join_arrays()
         for key in types:
             number = key.removeprefix("stack:")
             is_slot = number.removeprefix("-").isdigit()
             if is_slot and all(each.offset != int(number) for each in self._found.values()):
                 self._slot(int(number))
         self.by_key = {}
-        ordered = sorted(self._found.values(), key=lambda x: (x.argument is None, x.first_set or 0))
+        ordered = sorted(
+            dict.fromkeys(self._found.values()),
+            key=lambda x: (x.argument is None, x.first_set or 0),
+        )
         for local in ordered:
             key = _key_of(local)
             copies = (key + f"#{number}" * (number > 1) for number in range(1, len(ordered) + 1))
@@ -86,9 +120,29 @@ class Locals:
             slot = f"stack:{local.offset}" if local.argument is not None else local.key
             if type_ := types.get(local.key) or types.get(slot):
                 local.type, local.is_declared = type_, True
-                self._covering += [local] if local.offset is not None else []
+                self._covering[:0] = [local] if local.offset is not None else []
             elif not local.is_declared:
                 local.type = self._fitted(local)
+            local.received, local.passed_as = [], []
+
+    def _join_arrays(self) -> None:
+        """Unrolled code sets an array's elements one by one, and angr takes each for a variable."""
+        stacked = [each for each in self._found.values() if each.offset is not None]
+        stacked = sorted(
+            (x for x in set(stacked) if x.argument is None), key=lambda x: x.offset or 0
+        )
+        for position, array in enumerate(stacked):
+            if not array.stride or not array.size:
+                continue
+            end = (array.offset or 0) + array.size
+            for other in stacked[position + 1 :]:
+                if other.offset != end or other.is_addressed or other.is_read:
+                    break
+                end += other.size
+            if (count := (end - (array.offset or 0)) // array.stride) > 1:
+                array.type = c.Array(self._arithmetic.integer_type(array.stride), count)
+                array.is_declared = True
+                self._covering.append(array)
 
     def _fitted(self, local: Local) -> c.CType:
         """angr's type, where it agrees with how the variable is read and written."""
@@ -98,22 +152,39 @@ class Locals:
             after = [at for at in (*self._slots, *taken, 0) if at > local.offset]
             room = min(after, default=local.offset) - local.offset
             element = found.element if isinstance(found, c.Array) else c.CHAR
+            if local.stride and local.stride != c.size_of(element):
+                element = self._arithmetic.integer_type(local.stride)
             step = c.size_of(element) or 1
             if room > step and (not local.size or isinstance(found, c.Array)):
                 return c.Array(element, room // step)
         if size and size == (local.size or size) and not isinstance(found, c.Array):
-            return local.type
+            # angr makes most integers unsigned. `refine` does so only where it saves casts.
+            return self._arithmetic.integer_type(size) if is_integer(found) else local.type
         return self._arithmetic.integer_type(local.size or 1)
 
-    def refine(self) -> bool:
-        """Lets declared types flow along assignments and into arguments. True if any did."""
-        changed = False
-        for local in self._found.values():
-            better = None if local.is_declared else _better_type(local)
-            if better is not None and c.spell(better) != c.spell(local.type):
-                local.type, changed = better, True
+    def refine(self, body: Node) -> bool:
+        """Gives variables the types that their uses suggest. True if any has changed."""
+        changed, usage = False, survey(body)
+        for local in self.by_key.values():
+            if not local.is_declared:
+                better = _better_type(local) or self._integer_for(local, usage[local.node().text])
+                if better is not None and c.spell(better) != c.spell(local.type):
+                    local.type, changed = better, True
             local.received, local.passed_as = [], []
         return changed
+
+    def _integer_for(self, local: Local, usage: Usage) -> c.CType | None:
+        """No wider than its uses need, and with the sign that takes fewer casts."""
+        if not is_integer(local.type) or isinstance(c.plain(local.type), c.Enum):
+            return None
+        size, signed = c.size_of(local.type) or 1, is_signed(local.type)
+        is_free = local.offset is None and not usage.is_addressed
+        if is_free and size > 4 and 0 < usage.demand <= 4:
+            return self._arithmetic.integer_type(4, signed)
+        if usage.wrong_sign > 0 and not local.has_changed_sign:
+            local.has_changed_sign = True
+            return self._arithmetic.integer_type(size, not signed)
+        return None
 
 
 def _key_of(local: Local) -> str:
@@ -144,9 +215,11 @@ def _weight(type_: c.CType) -> int:
     to = c.pointee(type_)
     if to is None:
         return 3 if is_float(type_) or isinstance(c.plain(type_), c.Enum) else 0
-    while (inner := c.pointee(to)) is not None:
-        to = inner
+    while isinstance(inner := c.plain(to), c.Pointer):
+        to = inner.to
     found = c.plain(to)
+    if isinstance(found, c.Prototype):
+        return 4 if found.parameters else 3
     if isinstance(found, c.Record):
         return 4 if found.members else 3
     return 2 if is_integer(found) or is_float(found) else 1

@@ -10,12 +10,11 @@ from engines.angr.decompiler.arithmetic import BOOL, is_float, is_integer, is_si
 from engines.angr.decompiler.context import Context
 from engines.angr.decompiler.expressions import Expressions, size_of
 from engines.angr.decompiler.printer import expression as printed
+from engines.angr.decompiler.tidying import NO_RETURN, tidy
 from engines.angr.decompiler.tree import Node, global_mark, intrinsic
 
 _COMPOUND = ("+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>")
-_LEAVING = ("return", "goto", "break", "continue")
 UNRESOLVED = "unresolved jump"
-NO_RETURN = "does not return"
 
 Target = tuple[int, int | None]
 
@@ -35,10 +34,7 @@ class Statements:
     def function(self, sequence: Any) -> Node:
         body = self._block(sequence)
         self._name_labels(body)
-        _tidy(body)
-        last = body.children[-1] if body.children else None
-        if last and last.kind == "return" and not last.children:
-            body.children.pop()
+        tidy(body, self._arithmetic)
         return body
 
     def lower(self, node: Any) -> list[Node]:
@@ -71,11 +67,11 @@ class Statements:
         for node in nodes:
             node.children = [each for each in node.children if not each.is_label or each in used]
 
-    def _label(self, address: int, index: int | None) -> list[Node]:
-        if (address, index) in self._labels:
-            return []
-        self._labels[address, index] = Node("other", ":")
-        return [self._labels[address, index]]
+    def _label(self, address: int, index: int | None, is_angrs: bool = False) -> list[Node]:
+        label = Node("other", ":")
+        if is_angrs or (address, index) not in self._labels:
+            self._labels[address, index] = label
+        return [label]
 
     def _goto(self, target: Any, index: int | None, address: int | None) -> Node:
         if isinstance(target, int | Expr.Const):
@@ -101,12 +97,14 @@ class Statements:
         return self.lower(code.node)
 
     def _lower_Block(self, block: Any) -> list[Node]:
-        label = self._label(block.addr, block.idx)
+        # A block that angr makes for a `goto` may bear its target's address.
+        is_jump = all(each.kind_name in ("Jump", "ConditionalJump") for each in block.statements)
+        label = [] if is_jump else self._label(block.addr, block.idx)
         return label + [node for each in block.statements for node in self.lower(each)]
 
     def _lower_Label(self, label: Any) -> list[Node]:
         address = label.tags.get("ins_addr")
-        return [] if address is None else self._label(address, label.tags.get("block_idx"))
+        return [] if address is None else self._label(address, label.tags.get("block_idx"), True)
 
     def _lower_ConditionNode(self, node: Any) -> list[Node]:
         return [self._if(node.condition, self.lower(node.true_node), self.lower(node.false_node))]
@@ -215,6 +213,8 @@ class Statements:
         if not isinstance(target, Expr.VirtualVariable):
             return self._assign(expressions.value(target), source, statement)
         local, address = self._context.local(target), self._context.address_of(statement)
+        if local.is_noise:
+            return []
         if address is not None:
             local.first_set = min(local.first_set or address, address)
         if isinstance(source, Expr.Insert) and isinstance(source.offset, Expr.Const):
@@ -280,31 +280,3 @@ class Statements:
 
     def _lower_NoOp(self, _: Any) -> list[Node]:
         return []
-
-
-def _leaves(block: Node) -> bool:
-    last = block.children[-1] if block.children else None
-    return last is not None and (last.kind in _LEAVING or last.note == NO_RETURN)
-
-
-def _tidy(node: Node) -> None:
-    """Drops each `else` after a branch that leaves, and each jump to the next line."""
-    for child in node.children:
-        _tidy(child)
-    if node.kind != "block":
-        return
-    tidy: list[Node] = []
-    for child in node.children:
-        if (
-            child.is_label
-            and tidy
-            and tidy[-1].kind == "goto"
-            and f"{tidy[-1].text}:" == child.text
-        ):
-            tidy.pop()
-        tidy.append(child)
-        if child.kind == "if" and len(child.children) == 3:
-            otherwise = child.children[2]
-            if not otherwise.children or _leaves(child.children[1]):
-                tidy += child.children.pop().children
-    node.children = tidy

@@ -38,6 +38,8 @@ class Node:
     address: int | None = None
     # How a string or a member is written, or what is said after a statement.
     note: str | None = None
+    # How many of a variable's low bytes matter here, if not all.
+    demand: int | None = None
 
     @property
     def size(self) -> int:

@@ -1,0 +1,99 @@
+"""Turns AArch64's flag tests into comparisons, as angr does for x86 and ARM only.
+
+VEX does so within a block. Without this, a second branch on one comparison is a helper's call.
+"""
+
+from typing import Any
+
+from angr.ailment import Expr
+from angr.ailment.expression import negate
+from angr.analyses.decompiler.ccall_rewriters.rewriter_base import CCallRewriterBase
+
+# VEX's numbers for the operation that set the flags, with its width.
+_COPY = 0
+_OPERATIONS = {1: ("Add", 32), 2: ("Add", 64), 3: ("Sub", 32), 4: ("Sub", 64)}
+_OPERATIONS |= {9: ("Logic", 32), 10: ("Logic", 64)}
+# Each odd condition is the opposite of the one before it.
+_EQ, _CS, _MI, _VS, _HI, _GE, _GT = range(0, 14, 2)
+_COMPARISONS = {
+    _EQ: ("CmpEQ", False),
+    _CS: ("CmpGE", False),
+    _HI: ("CmpGT", False),
+    _GE: ("CmpGE", True),
+    _GT: ("CmpGT", True),
+}
+
+
+def _holds(condition: int, flags: int) -> bool:
+    n, z, c, v = (bool(flags >> bit & 1) for bit in (31, 30, 29, 28))
+    results = (z, c, n, v, c and not z, n == v, n == v and not z, True)
+    return results[condition >> 1] != (condition & 1 and condition < 15)
+
+
+class Aarch64Conditions(CCallRewriterBase):
+    __slots__ = ()
+
+    def _rewrite(self, ccall: Any) -> Any:
+        if self._original_callee(ccall) != "arm64g_calculate_condition":
+            return None
+        test = self._test(list(ccall.operands[:3]), dict(ccall.tags))
+        return test and Expr.Convert(ccall.idx, 1, ccall.bits, False, test, **ccall.tags)
+
+    def _test(self, operands: list[Any], tags: dict[str, Any]) -> Any:
+        selector, first, second = operands
+        number = self.ail_manager.next_atom
+
+        def combine(name: str, left: Any, right: Any, signed: bool = False) -> Any:
+            bits = left.bits if name in ("Add", "Sub") else 1
+            return Expr.BinaryOp(number(), name, [left, right], signed, bits=bits, **tags)
+
+        if selector.kind_name == "BinaryOp" and selector.op == "Or":
+            return self._conditional(selector, [first, second], tags)
+        if selector.kind_name != "Const":
+            return None
+        condition, operation = divmod(selector.value, 16)
+        if operation == _COPY and first.kind_name == "Const":
+            return Expr.Const(number(), int(_holds(condition, first.value)), 1, **tags)
+        if operation not in _OPERATIONS:
+            return None
+        name, bits = _OPERATIONS[operation]
+        first, second = (self._to_bits(each, bits, tags) for each in (first, second))
+        zero, even = Expr.Const(number(), 0, bits, **tags), condition & ~1
+        if even == _MI:
+            result = first if name == "Logic" else combine(name, first, second)
+            test = combine("CmpLT", result, zero, True)
+        elif even not in _COMPARISONS or (name == "Logic" and even in (_CS, _HI)):
+            return None
+        elif name == "Add" and second.kind_name != "Const":
+            if even != _EQ:
+                return None
+            test = combine("CmpEQ", combine(name, first, second), zero)
+        else:
+            if name == "Add":
+                second = Expr.Const(number(), -second.value % (1 << bits), bits, **tags)
+            sign, signed = _COMPARISONS[even]
+            test = combine(sign, first, zero if name == "Logic" else second, signed)
+        return negate(test, self.ail_manager) if condition & 1 else test
+
+    def _conditional(self, selector: Any, operands: list[Any], tags: dict[str, Any]) -> Any:
+        """After `ccmp`, an earlier condition chooses between a comparison and fixed flags."""
+        choice, condition = sorted(selector.operands, key=lambda each: each.kind_name == "Const")
+        if choice.kind_name != "ITE" or condition.kind_name != "Const":
+            return None
+        number, arms = self.ail_manager.next_atom, list[Any]()
+        for arm in ("iftrue", "iffalse"):
+            operation, *chosen = (
+                getattr(each, arm)
+                if each.kind_name == "ITE" and each.cond.likes(choice.cond)
+                else each
+                for each in (choice, *operands)
+            )
+            if operation.kind_name != "Const":
+                return None
+            known = Expr.Const(number(), operation.value | condition.value, 64, **tags)
+            arms.append(self._test([known, *chosen], tags))
+        if arms[0] is None or arms[1] is None or arms[1].kind_name != "Const":
+            return None
+        earlier = negate(choice.cond, self.ail_manager) if arms[1].value else choice.cond
+        name = "LogicalOr" if arms[1].value else "LogicalAnd"
+        return Expr.BinaryOp(number(), name, [earlier, arms[0]], False, bits=1, **tags)

@@ -1,0 +1,156 @@
+"""Refuses those of angr's rewrites that change an expression's value.
+
+Several trade truth for looks: `(long)byte + 1` becomes `(long)(char)(byte + 1)`, and a signed
+division an unsigned one. Rather than list them, each rewrite is tried on sample values.
+"""
+
+import operator
+import random
+from collections.abc import Callable
+from typing import Any
+
+from angr.ailment import Expr
+from angr.analyses.decompiler.optimization_passes.engine_base import SimplifierAILEngine
+from angr.analyses.decompiler.peephole_optimizations import EXPR_OPTS
+
+from engines.angr.vex.operators import signed
+
+_SAMPLES = 24
+_MOST_NODES = 80
+_EDGES = [0, 1, -1, 0x7F, 0x80, 0xFF, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
+
+
+def _divide(left: int, right: int) -> int:
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1) if right else 0
+
+
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mul": operator.mul,
+    "Mull": operator.mul,
+    "And": operator.and_,
+    "Or": operator.or_,
+    "Xor": operator.xor,
+    "Div": _divide,
+    "Mod": lambda left, right: left - _divide(left, right) * right if right else 0,
+    "CmpEQ": operator.eq,
+    "CmpNE": operator.ne,
+    "CmpLT": operator.lt,
+    "CmpLE": operator.le,
+    "CmpGT": operator.gt,
+    "CmpGE": operator.ge,
+    "LogicalAnd": lambda left, right: bool(left and right),
+    "LogicalOr": lambda left, right: bool(left or right),
+}
+_SHIFTS = {"Shl": operator.lshift, "Shr": operator.rshift, "Sar": operator.rshift}
+
+
+class _Undecided(Exception):
+    pass
+
+
+class _Evaluation:
+    """Whatever is not integer arithmetic is an unknown, with the same samples on both sides."""
+
+    def __init__(self, unknowns: list[tuple[Any, list[int]]], near: list[int]) -> None:
+        self._unknowns = unknowns
+        self._near = near
+        self.seen: set[int] = set()
+        self._nodes = 0
+
+    def values(self, node: Any) -> list[int]:
+        self._nodes += 1
+        if self._nodes > _MOST_NODES or not node.bits:
+            raise _Undecided
+        mask = (1 << node.bits) - 1
+        return [value & mask for value in self._unmasked(node)]
+
+    def _as_signed(self, node: Any, is_signed: bool) -> list[int]:
+        values, bits = self.values(node), node.bits
+        return [signed(value, bits) for value in values] if is_signed else values
+
+    def _unmasked(self, node: Any) -> list[int]:
+        kind = node.kind_name
+        if kind == "Const" and isinstance(node.value, int):
+            return [node.value] * _SAMPLES
+        if kind == "Convert":
+            integer = Expr.ConvertType.TYPE_INT
+            if node.from_type != integer or node.to_type != integer or node.vector_count:
+                raise _Undecided
+            return self._as_signed(node.operand, node.is_signed)
+        if kind == "ITE":
+            arms = zip(*map(self.values, (node.cond, node.iftrue, node.iffalse)), strict=True)
+            return [yes if test else no for test, yes, no in arms]
+        if kind in ("UnaryOp", "BinaryOp") and node.op != "Reference":
+            if node.floating_point or getattr(node, "vector_count", None):
+                raise _Undecided
+            return self._operated(node)
+        return self._unknown(node)
+
+    def _operated(self, node: Any) -> list[int]:
+        name = node.op
+        if name in ("Not", "BitwiseNeg", "Neg"):
+            return [-value if name == "Neg" else ~value for value in self.values(node.operand)]
+        if name not in _OPERATORS and name not in _SHIFTS and name != "Concat":
+            raise _Undecided
+        first, second = node.operands
+        if name == "Concat":
+            pairs = zip(self.values(first), self.values(second), strict=True)
+            return [high << second.bits | low for high, low in pairs]
+        if name in _SHIFTS:
+            pairs = zip(self._as_signed(first, name == "Sar"), self.values(second), strict=True)
+            return [_SHIFTS[name](value, amount % 256) for value, amount in pairs]
+        left, right = (self._as_signed(each, node.signed) for each in (first, second))
+        return list(map(_OPERATORS[name], left, right))
+
+    def _unknown(self, node: Any) -> list[int]:
+        unknowns = self._unknowns
+        position = next((at for at, (other, _) in enumerate(unknowns) if node.likes(other)), None)
+        if position is None:
+            position, chance = len(unknowns), random.Random(len(unknowns))
+            edges = chance.sample(_EDGES, len(_EDGES)) + self._near
+            noise = [
+                chance.getrandbits(128) >> chance.choice((0, 100, 120)) for _ in range(_SAMPLES)
+            ]
+            unknowns.append((node, (edges + noise)[:_SAMPLES]))
+        self.seen.add(position)
+        return unknowns[position][1]
+
+
+def changes_value(old: Any, new: Any) -> bool:
+    """False also where it cannot be told, as for a rewrite that draws on other statements."""
+    operands = old.operands if old.kind_name == "BinaryOp" else ()
+    constants = [each.value for each in operands if each.kind_name == "Const" and each.is_int]
+    near = [value + step for value in constants[:1] for step in (-1, 0, 1)]
+    unknowns: list[tuple[Any, list[int]]] = []
+    before, after = _Evaluation(unknowns, near), _Evaluation(unknowns, near)
+    try:
+        return before.values(old) != after.values(new) and before.seen == after.seen
+    except _Undecided:
+        return False
+
+
+def _mended(old: Any, new: Any) -> Any:
+    """The rewrite, with a division's sign put right if that is all it lacks. Else None."""
+    if new is None or not changes_value(old, new):
+        return new
+    if new.kind_name != "BinaryOp" or new.op not in ("Div", "Mod"):
+        return None
+    other = Expr.BinaryOp(new.idx, new.op, new.operands, not new.signed, bits=new.bits, **new.tags)
+    return None if changes_value(old, other) else other
+
+
+def _checked(optimize: Callable[..., Any]) -> Callable[..., Any]:
+    def check(self: Any, old: Any, *args: Any, **kwargs: Any) -> Any:
+        return _mended(old, optimize(self, old, *args, **kwargs))
+
+    return check
+
+
+def check_rewrites() -> None:
+    for rewrite in EXPR_OPTS:
+        rewrite.optimize = _checked(rewrite.optimize)
+    engine: Any = SimplifierAILEngine
+    convert = _checked(engine._handle_expr_Convert)
+    engine._handle_expr_Convert = lambda self, old: convert(self, old) or old
