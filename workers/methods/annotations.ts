@@ -9,6 +9,7 @@ import { importTable } from "./import_table.ts";
 import { generatedFor, nameFault, variableNameFault } from "./legal_names.ts";
 import { memoryMap } from "./memory.ts";
 import { collect, forEachPaced, inBatches } from "./pacing.ts";
+import { dropNameCopy } from "./renaming.ts";
 import { type ChangeOf, listSlots, noteText, readSlots } from "./slot_edits.ts";
 import { byAddress, spanAround, toHex } from "./spans.ts";
 import { inDeclarationOrder } from "./type_table.ts";
@@ -159,6 +160,7 @@ async function declareTypes(context: Context, types: NonNullable<Given["types"]>
 }
 
 async function applyNames(context: Context, all: ChangeOf<"name">[], skip: Skip): Promise<number> {
+  dropNameCopy(context);
   const imports = await importTable(context);
   const latest = [...new Map(all.map((change) => [change.slot.address, change])).values()];
   const current = await readSlots(context, latest.map(({ slot }) => slot));

@@ -49,4 +49,11 @@ export interface Context {
    * error. A writing method already has the database's write turn, so what it read still holds.
    */
   edit(changes: Change[]): Promise<SlotEdit[]>;
+
+  /**
+   * Queues a change that the method has checked itself, to be made with others like it before this
+   * cell next reads, edits or commits. If it is refused then, the cell fails. Absent where others
+   * can change the database behind the write turn.
+   */
+  readonly editLater?: (change: Change) => Promise<void>;
 }

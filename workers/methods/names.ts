@@ -9,7 +9,7 @@ import { filterMatching } from "./matching.ts";
 import { allNames, resolveName } from "./name_lookup.ts";
 import { collect } from "./pacing.ts";
 import { recall } from "./recall.ts";
-import { readSlots, setSlot } from "./slot_edits.ts";
+import { copiedOwner, type Renamer, renamerFor } from "./renaming.ts";
 import { toHex } from "./spans.ts";
 
 export const names: Implementations<`names.${string}`> = {
@@ -32,10 +32,11 @@ export const names: Implementations<`names.${string}`> = {
   "names.demangleName": (context, { text }) => context.ask("names.demangle", { text }),
 
   async "names.setName"(context, { at, name: given, options: { sanitize, unique } = {} }) {
-    const located = await locateMapped(context, at);
+    const copied = typeof at === "string" ? copiedOwner(context, at) : null;
+    const located = await locateMapped(context, copied ?? at);
     const address = (await importAt(context, located))?.address ?? toHex(located);
-    const set = (value: string | null) =>
-      setSlot(context, { slot: { kind: "name", address }, value });
+    const renamer = await renamerFor(context);
+    const set = (name: string | null) => renamer.set(address, name);
     if (given === null || generatedFor(given) === located) return await set(null);
 
     const name = sanitize ? sanitizeName(given) : given;
@@ -52,9 +53,9 @@ export const names: Implementations<`names.${string}`> = {
       return await set(name);
     } catch (error) {
       if (!(error instanceof IdacodeError) || error.code !== "conflict") throw error;
-      const [owner] = await context.ask("names.resolve", { names: [name] });
+      const [owner] = await renamer.owners([name]);
       if (owner === null || owner === address) throw error;
-      if (unique) return await set(await numbered(context, address, name));
+      if (unique) return await set(await numbered(context, renamer, address, name));
       throw new IdacodeError(
         "conflict",
         `${refusal} already names ${owner}. Pass { unique: true } to number it.`,
@@ -64,14 +65,19 @@ export const names: Implementations<`names.${string}`> = {
 };
 
 /** `name_0`, `name_1` and so on, as IDA numbers. Running a cell again keeps the numbers it gave. */
-async function numbered(context: Context, address: Hex, name: string): Promise<string> {
-  const [current] = await readSlots(context, [{ kind: "name", address }]);
+async function numbered(
+  context: Context,
+  renamer: Renamer,
+  address: Hex,
+  name: string,
+): Promise<string> {
+  const current = await renamer.current(address);
   if (current?.replace(/_\d+$/, "") === name) return current;
   const counters = context.cellState("name numbers", () => new Map<string, number>());
   for (let first = counters.get(name) ?? 0, count = 1;; first += count, count *= 4) {
     const names = Array.from({ length: count }, (_, index) => `${name}_${first + index}`)
       .map((numbered) => generatedFor(numbered) === null ? numbered : `_${numbered}`);
-    const free = (await context.ask("names.resolve", { names })).indexOf(null);
+    const free = (await renamer.owners(names)).indexOf(null);
     if (free < 0) continue;
     counters.set(name, first + free + 1);
     return names[free];
