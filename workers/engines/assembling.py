@@ -21,8 +21,10 @@ _DATA_DIRECTIVES = {".byte", ".short", ".word", ".long", ".quad", ".ascii", ".as
 _DIRECTIVE = re.compile(r"(?<![\w.])\.[A-Za-z_]\w*")
 _NAME = re.compile(r"(?<![\w$.%])[A-Za-z_][\w.]*(?:::[\w.]+)*")
 _REGISTER_OR_KEYWORD = re.compile(
-    r"[re]?([a-d]x|[sd]i|[sbi]p)|[a-d][lh]|([sd]i|[sb]p)l|[c-gs]s|([xyz]?mm|cr|[rxwvqdshbk])\d+[bwd]?"
-    r"|[xw]zr|lr|pc|fp|s[bl]|ls[lr]|asr|ror|[su]xt[bhwx]|([dq]|[xyz]mm)?word|byte|ptr|offset",
+    r"[re]?([a-d]x|[sd]i|[sbi]p)|[a-d][lh]|([sd]i|[sb]p)l|[c-gs]s"
+    r"|([xyz]?mm|cr|[rxwvqdshbk])\d+[bwd]?"
+    r"|[xw]zr|lr|pc|fp|s[bl]|ls[lr]|asr|ror|[su]xt[bhwx]"
+    r"|([dq]|[xyz]mm)?word|byte|ptr",
     re.IGNORECASE,
 )
 

@@ -87,6 +87,6 @@ def _row(database: Database, function: Function) -> dict[str, Any]:
         "thunk": function.thunk is not None,
         # angr has no signatures to know a library's code by.
         "library": False,
-        "stub": function.slot is not None,
+        "stub": function.stub,
         "callCount": function.call_count,
     }

@@ -7,7 +7,7 @@ from typing import Any
 from engines.angr.calls import answers
 from engines.angr.database import Database
 from engines.angr.index import Index
-from engines.angr.ranges import around
+from engines.angr.ranges import around, merge
 from engines.angr.structure import Head
 
 _LONGEST_STRING = 4096
@@ -27,7 +27,9 @@ _LARGEST_ACCESS = 64
 def heads_at(database: Database, addresses: list[str]) -> list[dict[str, Any] | None]:
     index, memory = database.index, database.memory
     made = {**database.data_types, **database.structure.heads}
-    spans = sorted((at, at + head.size) for at, head in made.items() if head.kind != "code")
+    spans = sorted((at, at + h.size) for at, h in made.items() if h.kind in ("data", "string"))
+    # Items that were removed may lie inside one that was made.
+    removed = merge((at, at + head.size) for at, head in made.items() if head.kind == "unknown")
     rows: list[dict[str, Any] | None] = []
     for address in (int(each, 16) for each in addresses):
         if not memory.is_mapped(address):
@@ -35,12 +37,14 @@ def heads_at(database: Database, addresses: list[str]) -> list[dict[str, Any] | 
             continue
         if span := around(spans, address):
             item = span[0], made[span[0]]
+        elif around(removed, address):
+            item = None
         else:
             item = found_item(database, index, address)
             # An item that a user's own has cut into is gone.
             if item and any(at < item[0] + item[1].size and item[0] < end for at, end in spans):
                 item = None
-        start, head = item if item and item[1].kind != "unknown" else (address, Head("unknown", 1))
+        start, head = item or (address, Head("unknown", 1))
         rows.append(
             {**head._asdict(), "address": hex(start), "fileOffset": memory.file_offset(start)}
         )

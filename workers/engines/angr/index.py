@@ -37,6 +37,8 @@ class Function(NamedTuple):
     thunk: int | None
     # The import's slot, if it is an import's stub.
     slot: int | None
+    # Whether the linker made it: for an import, or for an export that another file may replace.
+    stub: bool
     call_count: int
     returns: bool
 

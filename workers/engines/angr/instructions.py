@@ -16,6 +16,7 @@ Decoded = tuple[int, int, str, str]
 
 _IMMEDIATE = re.compile(r"(?:^|, )#?(-?(?:0x[0-9a-f]+|\d+))(?=$|, )")
 _MEMORY = re.compile(r"\[[^]]*\]")
+_DISPLACEMENT = re.compile(r"[-+] (?:0x[0-9a-f]+|\d+)(?=\])")
 _BATCH = 4096
 
 
@@ -50,8 +51,12 @@ def with_value(database: Database, ranges: list[dict[str, str]], value: str) -> 
         if number >> bits - 1 == 1:
             forms |= {number - (1 << bits), (number - (1 << bits)) % (1 << 64)}
     found = {at for form in forms for at in index.made_values.get(form, ()) if around(spans, at)}
-    for address, size, _, text in _decode(database, spans):
-        if any(int(each, 0) in forms for each in _IMMEDIATE.findall(_MEMORY.sub("[]", text))):
+    for address, size, mnemonic, text in _decode(database, spans):
+        numbers = _IMMEDIATE.findall(_MEMORY.sub("[]", text))
+        if mnemonic == "lea" and address not in index.stack_offsets and "rip" not in text:
+            # This is how compilers add a constant.
+            numbers += [each.replace(" ", "") for each in _DISPLACEMENT.findall(text)]
+        if any(int(each, 0) in forms for each in numbers):
             leaving = index.xrefs.leaving([(address, address + size)])
             if not any(xref.kind in ("call", "jump") for xref in leaving):
                 found.add(address)

@@ -69,9 +69,9 @@ class Names:
         if match := _GENERATED.fullmatch(name):
             # It still leads there after a rename, as older pseudocode and notes expect.
             address = int(match[1], 16)
-            is_function = self._database.is_function(address)
-            known = is_function if name.startswith("sub_") else self._generate(address) is not None
-            return address if known else None
+            if name.startswith("sub_"):
+                return address if self._database.is_function(address) else None
+            return address if self._database.memory.is_mapped(address) else None
         return self._aliases.get(name)
 
     def _declare(self, address: int, name: str) -> None:

@@ -24,11 +24,15 @@ class Constants:
         """What each block does with the values that all paths to it agree on."""
         outcomes: dict[Node, Outcome] = {}
         unsolved = set(nodes)
-        self._spread({entry: self.machine.entry_state() for entry in entries}, unsolved, outcomes)
+        self._spread(
+            {entry: self.machine.entry_state(entry.start) for entry in entries}, unsolved, outcomes
+        )
         for node in nodes:
             # Such as an exception's landing pad, which must not spoil what is known elsewhere.
             if node in unsolved:
-                self._spread({node: self.machine.entry_state(False)}, unsolved, outcomes)
+                self._spread(
+                    {node: self.machine.entry_state(known_depth=False)}, unsolved, outcomes
+                )
         return outcomes
 
     def leading_to(self, node: Node, starts: Container[int]) -> dict[Node, Outcome]:

@@ -26,6 +26,8 @@ class Descent:
         self.constants = Constants(machine, self.graph)
         # Where functions, and chunks that may belong to others, start.
         self.starts: set[int] = set()
+        # The starts that only a pointer or a search gave: a switch may show them to be its cases.
+        self.guessed: set[int] = set()
         # Code that nothing is seen to lead to, inside some function.
         self.orphans: set[int] = set()
         # The calls of each function.
@@ -45,10 +47,17 @@ class Descent:
     def plain(self, target: int) -> int:
         return target & ~1 if self.image.is_arm else target
 
-    def add_function(self, target: int) -> None:
-        if self.plain(target) not in self.starts:
-            self.starts.add(self.plain(target))
+    def add_function(self, target: int, guessed: bool = False) -> None:
+        address = self.plain(target)
+        if not guessed:
+            self.guessed.discard(address)
+        if address not in self.starts:
+            self.starts.add(address)
+            self.guessed.update([address] if guessed else [])
             self._edges.append((None, target))
+
+    def is_sure_start(self, address: int) -> bool:
+        return address in self.starts and address not in self.guessed
 
     def add_code(self, target: int) -> None:
         self.orphans.add(self.plain(target))
@@ -90,7 +99,7 @@ class Descent:
                 self._follow(*self._edges.pop())
             jumps, self._jumps = self._jumps, []
             for jump in jumps:
-                if switch := self._switches.bounded(jump):
+                if (switch := self._switches.bounded(jump)) and any(self._inside(jump, switch)):
                     self._enter(jump, switch)
                 elif not self._resolve_stub(jump):
                     doubtful.append(jump)
@@ -118,6 +127,15 @@ class Descent:
         run = None if limit is None else self.lifter.decode(address, thumb, limit)
         if run is None:
             return None
+        if run.exit == "call" and run.target is not None:
+            # A call of the next instruction, or past one word, only fetches the program counter.
+            skips = self.lifter.processor.family == "PPC32" and run.target == run.end + 4
+            if self.plain(run.target) in self.starts:
+                pass
+            elif run.target == run.end | thumb:
+                run.exit, run.target = "next", None
+            elif skips:
+                run.exit = "jump"
         for start, end in run.literals:
             self.territory.note_data(start, end)
         node = self.graph.add(run)
@@ -185,7 +203,7 @@ class Descent:
         if extent is not None:
             if after >= extent.end:
                 return
-        elif after in self.starts or self.territory.extent_around(after):
+        elif self.is_sure_start(after) or self.territory.extent_around(after):
             return
         if call.end not in self.territory.data:
             self._edges.append((call.instructions[-1], call.end | call.thumb))
@@ -206,11 +224,7 @@ class Descent:
     def _is_case(self, jump: Node, target: int) -> bool:
         if self.territory.limit(target) is None or target % self.lifter.processor.alignment:
             return False
-        if target in self.callers or self.graph.is_inside_instruction(target):
-            return False
-        # A table of functions is no switch, but a case may be a function's cold part.
-        extent = self.territory.extent_around(jump.start)
-        return extent is None or target != extent.start
+        return target not in self.callers and not self.graph.is_inside_instruction(target)
 
     def _enter(self, jump: Node, switch: Switch) -> None:
         jump.switch = switch
@@ -218,6 +232,7 @@ class Descent:
             self._tables.add(start)
             self.territory.note_data(start, end)
         targets = dict.fromkeys(target for _, target in switch.cases)
+        self.starts.difference_update(self.guessed.intersection(targets))
         self._edges += [(jump.instructions[-1], target | jump.thumb) for target in targets]
 
     def _guess_tables(self, jumps: list[Node]) -> None:
@@ -235,11 +250,7 @@ class Descent:
         """A guess ends before the first target that is another function's."""
         if switch is None:
             return None
-        extent = self.territory.extent_around(jump.start)
-        inside = [
-            extent.start <= target < extent.end if extent else target not in self.starts
-            for _, target in switch.cases
-        ]
+        inside = self._inside(jump, switch)
         count = inside.index(False) if False in inside else len(inside)
         # Cases that are cold lie elsewhere, so the last one inside ends a table that is bounded
         # by the next.
@@ -249,8 +260,18 @@ class Descent:
         tables = (*switch.tables[:-1], (start, start + count * size, size))
         return switch._replace(cases=switch.cases[:count], tables=tables) if count > 1 else None
 
+    def _inside(self, jump: Node, switch: Switch) -> list[bool]:
+        """Whether each case lies in the jump's function. In a table of functions none does."""
+        if extent := self.territory.extent_around(jump.start):
+            start, end = extent.start, extent.end
+        else:
+            sure = self.starts - self.guessed
+            start = max((at for at in sure if at <= jump.start), default=0)
+            end = min((at for at in sure if at > jump.start), default=1 << 64)
+        return [start < target < end for _, target in switch.cases]
+
     def _resolve_stub(self, jump: Node) -> bool:
-        """A PowerPC stub finds its slot from `r30`, which differs among a program's source files."""
+        """A PowerPC stub finds its slot from `r30`, which differs among source files."""
         if self.lifter.processor.family != "PPC32":
             return False
         r30 = self.lifter.processor.offset("r30")

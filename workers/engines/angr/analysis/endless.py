@@ -5,7 +5,7 @@ import re
 _NEVER_RETURN = re.compile(
     r"_*(exit|Exit|quick_exit|abort|pthread_exit|thrd_exit|v?errx?|(sig)?longjmp(_chk)?"
     r"|assert(_fail|_perror_fail|_func|_rtn|2)|stack_chk_fail(_local)?|chk_fail|fortify_fail"
-    r"|libc_fatal|libc_start_main|uClibc_main|Unwind_Resume|objc_exception_throw"
+    r"|libc_fatal|Unwind_Resume|objc_exception_throw"
     r"|cxa_(throw|rethrow|bad_cast|bad_typeid|pure_virtual|call_unexpected|call_terminate"
     r"|throw_bad_array_new_length|end_cleanup)|ZSt9terminatev|ZSt\d+__throw_.*"
     r"|ZNSt3__1\d+__throw_.*|ZSt21__glibcxx_assert_fail.*|g_assertion_message_expr"

@@ -73,7 +73,7 @@ class Gaps:
                 target = self.guess_mode(at)
                 wanted = not doubtful or self._has_prologue(at)
                 if wanted and self.is_code(target):
-                    self.add(target, pieces)
+                    self.add(target, [(at, end)] if self._follows_call(at) else pieces)
                     self._descent.run()
                     doubtful = False
                     at += at not in self._graph.holders
@@ -88,7 +88,14 @@ class Gaps:
         if self._territory.extent_around(address) or around(pieces, address):
             self._descent.add_code(target)
         else:
-            self._descent.add_function(target)
+            self._descent.add_function(target, guessed=True)
+
+    def _follows_call(self, at: int) -> bool:
+        """What a compiler put after a call that it did not know to be endless."""
+        calls = (self._graph.holders.get(at - size) for size in (2, 4, 5, 6))
+        is_after = any(node and node.exit == "call" and node.end == at for node in calls)
+        is_aligned = self._image.is_x86 and at % 16 == 0
+        return is_after and not is_aligned and not self._has_prologue(at)
 
     def is_code(self, target: int) -> bool:
         """Decodes on trial: data soon gives no instruction, or a jump to nowhere."""

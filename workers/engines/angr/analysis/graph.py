@@ -54,7 +54,7 @@ class Graph:
         return node
 
     def starting_at(self, address: int) -> Node | None:
-        """Splits the block around a known instruction. The object keeps its end, and so its exit."""
+        """Splits the block around a known instruction. The old object is the second part."""
         tail = self.holders.get(address)
         if tail is None or tail.start == address:
             return tail

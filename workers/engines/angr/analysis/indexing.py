@@ -92,8 +92,7 @@ def _flow_xrefs(descent: Descent, node: Node) -> Iterator[Xref]:
     site = descent.lifter.site(node)
     kind = "call" if node.exit == "call" else "jump"
     exits = [(site, target) for _, target in node.switch.cases] if node.switch else []
-    for at, target in node.branches:
-        exits.append((site if descent.lifter.processor.is_mips else at, target))
+    exits += node.branches
     if node.imported is not None:
         yield Xref(site, node.imported, kind)
     elif node.target is not None and kind == "call":
@@ -119,8 +118,17 @@ def _function(descent: Descent, body: Body, call_counts: Counter[int]) -> Functi
         thunk = blocks[0].leaves_to[0]
         slot = entry.imported if _may_be_stub(descent, entry) else None
     count = call_counts[body.address]
+    stub = slot is not None or around(descent.territory.stub_areas, body.address) is not None
     return Function(
-        body.address, tuple(body.chunks), blocks, entry.thumb, thunk, slot, count, entry.returns
+        body.address,
+        tuple(body.chunks),
+        blocks,
+        entry.thumb,
+        thunk,
+        slot,
+        stub,
+        count,
+        entry.returns,
     )
 
 

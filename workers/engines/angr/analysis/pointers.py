@@ -9,7 +9,7 @@ from engines.angr.memory import Memory
 from engines.angr.ranges import Span, around, merge, starting_in
 from engines.angr.vex.state import Imported, Stacked
 
-# Tables for the loader and the unwinder, where code has no business and words only look like pointers.
+# Tables for the loader and the unwinder, whose words only look like pointers.
 _BOOKKEEPING = re.compile(
     r"\.(interp|note|gnu\.|hash|dyn|rel[.ar]|eh_frame|gcc_except|ARM\.ex|MIPS\.|reginfo|[px]data|rsrc"
     r"|reloc|edata)|__(unwind_info|eh_frame)"

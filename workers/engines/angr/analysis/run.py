@@ -4,6 +4,7 @@ It stands on angr's lifter, and not on its CFGFast, which takes padding and the 
 switches for functions and needs several times as long.
 """
 
+import gc
 import time
 from collections.abc import Callable
 
@@ -28,11 +29,16 @@ Progress = Callable[[str, float | None], None]
 _DECODING_SHARE = 0.3
 _REFERENCES_SHARE = 0.6
 # Each round follows one more link of a chain of functions that only pointers lead to.
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 8
 
 
 def analyse(image: Image, inputs: Inputs, progress: Progress) -> Index:
-    return _Analysis(image, inputs, progress).run()
+    # Nearly all that it makes stays alive, so the collector would only walk it again and again.
+    gc.disable()
+    try:
+        return _Analysis(image, inputs, progress).run()
+    finally:
+        gc.enable()
 
 
 class _Analysis:
@@ -60,27 +66,35 @@ class _Analysis:
         descent.run()
         self._gaps.find_stubs()
         self._gaps.fill_extents()
-        self._follow_pointers([target for _, target in self._pointers()])
-        swept = False
-        for attempt in range(2 * _MOST_ROUNDS):
-            if not swept and (attempt or descent.territory.extents):
-                self._gaps.sweep([piece.chunks[0] for piece in find_pieces(descent)])
-                swept = True
+        if self._image.relocatable:
+            self._follow_data()
+        # Where data lies among the code, all that code points to is followed before any search.
+        swept = self._image.has_sections and self._sweep()
+        for attempt in range(_MOST_ROUNDS):
             facts = self._find_references()
-            known = len(descent.graph.nodes), len(descent.starts), len(self._functions)
+            known = self._measure()
             descent.run()
             xrefs = (xref for each in facts.values() for xref in each.xrefs)
             self._follow_pointers([xref.target for xref in xrefs if xref.kind == "offset"])
-            if swept and known == (
-                len(descent.graph.nodes),
-                len(descent.starts),
-                len(self._functions),
-            ):
+            if not swept and (known == self._measure() or attempt == _MOST_ROUNDS // 2):
+                swept = self._sweep()
+            if swept and known == self._measure():
                 break
         else:
             facts = self._find_references()
         self._report("Indexing", _DECODING_SHARE + _REFERENCES_SHARE)
         return build_index(descent, facts, self._pointers(), set(self._inputs.removed))
+
+    def _measure(self) -> tuple[int, int, int]:
+        return len(self._descent.graph.nodes), len(self._descent.starts), len(self._functions)
+
+    def _sweep(self) -> bool:
+        self._gaps.sweep([piece.chunks[0] for piece in find_pieces(self._descent)])
+        self._follow_data()
+        return True
+
+    def _follow_data(self) -> None:
+        self._follow_pointers([target for _, target in self._pointers()])
 
     def _add_declared(self) -> None:
         image, descent, inputs = self._image, self._descent, self._inputs
@@ -94,7 +108,10 @@ class _Analysis:
         declared = {*self._functions, *(extent.start for extent in extents)}
         declared.update(symbol.address for symbol in image.symbols if symbol.kind == "function")
         for address in sorted(declared, reverse=True):
-            if descent.territory.limit(address) is not None:
+            is_stub = (
+                around(descent.territory.stub_areas, address) and address not in inputs.created
+            )
+            if descent.territory.limit(address) is not None and not is_stub:
                 descent.add_function(self._with_mode(address))
         descent.run()
         for address in inputs.code:
@@ -121,7 +138,7 @@ class _Analysis:
             for target, address in zip(fresh[::-1], plain[::-1], strict=True):
                 if address in descent.graph.holders:
                     if self._follows_endless_call(address):
-                        descent.add_function(target)
+                        descent.add_function(target, guessed=True)
                 elif not around(territory.stub_areas, address) and self._gaps.is_code(target):
                     self._gaps.add(target, pieces)
                 descent.run()
@@ -141,7 +158,10 @@ class _Analysis:
         node = descent.graph.holders[address]
         if node.start != address and descent.lifter.skip_padding(node.start) != address:
             return False
-        return bool(node.predecessors) and all(each.exit == "call" for each in node.predecessors)
+        if not node.predecessors:
+            calls = (descent.graph.holders.get(address - size) for size in (2, 4, 5, 6))
+            return any(call and call.exit == "call" and call.end == address for call in calls)
+        return all(each.exit == "call" for each in node.predecessors)
 
     def _find_references(self) -> dict[Body, Facts]:
         descent = self._descent

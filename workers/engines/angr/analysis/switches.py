@@ -55,7 +55,7 @@ class SwitchFinder:
         return None
 
     def _paths(self, jump: Node) -> Iterator[Path]:
-        """First with nothing known at their start, since most tables are found in the last blocks."""
+        """First with nothing known at their start, since that is enough for most."""
         machine = self._machine
         solved = cache(lambda: self._constants.leading_to(jump, self._starts))
         routes = list(islice(self._routes(jump), _MOST_PATHS))

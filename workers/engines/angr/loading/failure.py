@@ -12,3 +12,7 @@ class Unloadable(EngineError):
 
 def cut_short(what: str) -> Unloadable:
     return Unloadable(f"it is cut off within its {what}. Get a complete copy of the file.")
+
+
+def unknown_processor(name: str) -> Unloadable:
+    return Unloadable(f"the angr engine cannot analyse code for {name}. Use --engine ida.")

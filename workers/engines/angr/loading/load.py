@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from engines.angr.image import Entry, Image
+from engines.angr.loading.coff import load_coff
 from engines.angr.loading.elf import load_elf
-from engines.angr.loading.failure import Unloadable
+from engines.angr.loading.failure import Unloadable, unknown_processor
 from engines.angr.loading.macho import load_macho
-from engines.angr.loading.objects import load_coff
 from engines.angr.loading.pe import load_pe
 from engines.angr.loading.processors import processor_named
 from engines.angr.loading.raw import load_binary, load_hex
@@ -83,9 +83,7 @@ def _load(content: bytes, options: Options) -> Image:
 
 def _check_processor(image: Image, options: Options) -> None:
     if family_of(image.architecture) is None:
-        raise Unloadable(
-            f"the angr engine cannot analyse code for {image.architecture}. Use --engine ida."
-        )
+        raise unknown_processor(image.architecture)
     if "processor" in options and not image.is_raw:
         wanted = processor_named(options["processor"])
         if (family_of(wanted.architecture), wanted.endian) != (

@@ -8,8 +8,8 @@ import cle
 
 from engines.angr.image import Entry, Fixup, Image, Import, Region, Segment, Symbol
 from engines.angr.loading.failure import Unloadable, cut_short
-from engines.angr.loading.objects import undecorated
-from engines.angr.loading.processors import processor_of
+from engines.angr.loading.permissions import permissions
+from engines.angr.loading.processors import processor_of, undecorated
 from engines.angr.loading.rebase import write_pointers
 from engines.angr.memory import Memory
 
@@ -89,9 +89,9 @@ def _read_memory(image: Image, binary: Any, content: bytes, file_offset: int) ->
         image.regions.append(Region(segment.vaddr, end, data, file_offset + segment.offset))
         for section in segment.sections:
             span = section.vaddr, section.vaddr + section.memsize
-            permissions = f"r{'w' if segment.is_writable else '-'}{'x' if section.flags & _HAS_INSTRUCTIONS else '-'}"
+            allowed = permissions(segment.is_writable, section.flags & _HAS_INSTRUCTIONS)
             if section.memsize:
-                image.segments.append(Segment(*span, section.sectname, permissions))
+                image.segments.append(Segment(*span, section.sectname, allowed))
             if segment.segname.endswith("_CONST") or section.type in _POINTER_SECTIONS:
                 image.constant.append(span)
     image.embedded_data += [

@@ -7,9 +7,9 @@ from typing import Any
 import pefile
 
 from engines.angr.image import Entry, Extent, Fixup, Image, Import, Region, Segment, Symbol
-from engines.angr.loading.failure import Unloadable, cut_short
-from engines.angr.loading.objects import undecorated
-from engines.angr.loading.processors import processor_named
+from engines.angr.loading.failure import Unloadable, cut_short, unknown_processor
+from engines.angr.loading.permissions import permissions
+from engines.angr.loading.processors import processor_named, undecorated
 from engines.angr.memory import Memory
 from engines.angr.ranges import around
 
@@ -34,8 +34,7 @@ def load_pe(content: bytes, _options: dict[str, str]) -> Image:
     pe: Any = pefile.PE(data=content, fast_load=True, max_symbol_exports=1 << 16)
     machine = pe.FILE_HEADER.Machine
     if machine not in _PROCESSORS:
-        name = pefile.MACHINE_TYPE.get(machine, hex(machine))
-        raise Unloadable(f"the angr engine cannot analyse code for {name}. Use --engine ida.")
+        raise unknown_processor(str(pefile.MACHINE_TYPE.get(machine, hex(machine))))
     pe.parse_data_directories(
         [pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"] for name in _DIRECTORIES]
     )
@@ -83,9 +82,9 @@ def _read_sections(image: Image, pe: Any, content: bytes) -> None:
             name = _long_name(pe, content, int(name[1:])) or name
         # Older systems run code from a section that is not marked for it.
         runs = section.IMAGE_SCN_MEM_EXECUTE or start <= entry < start + size
-        permissions = f"r{'w' if section.IMAGE_SCN_MEM_WRITE else '-'}{'x' if runs else '-'}"
+        allowed = permissions(section.IMAGE_SCN_MEM_WRITE, runs)
         image.regions.append(Region(start, start + size, data, offset))
-        image.segments.append(Segment(start, start + size, name, permissions))
+        image.segments.append(Segment(start, start + size, name, allowed))
     if missing:
         if not any("x" in segment.permissions for segment in image.segments):
             raise cut_short("first section")

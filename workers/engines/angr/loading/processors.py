@@ -7,6 +7,9 @@ import archinfo
 from engines.angr.image import Image
 from engines.angr.loading.failure import Unloadable
 
+# Where an object file is laid out: high enough that few constants look like addresses.
+OBJECT_BASE = 0x800_0000
+
 
 class Named(NamedTuple):
     name: str
@@ -49,3 +52,9 @@ def processor_named(name: str) -> Named:
     except archinfo.ArchNotFound:
         names = ", ".join(dict.fromkeys(each.name for each in _KNOWN))
         raise Unloadable(f'angr knows no processor "{name}". Use one of {names}.') from None
+
+
+def undecorated(name: str, image: Image) -> str:
+    """Without the underscore that Mach-O and 32-bit Windows put before each of C's names."""
+    decorates = image.format == "macho" or (image.is_windows and image.bitness == 32)
+    return name.removeprefix("_") if decorates else name

@@ -8,14 +8,15 @@ _FORMATS = {
     "elf": rb"\x7fELF",
     "pe": rb"MZ",
     # A Java class begins like a fat file, but with a version where that has its few slices.
-    "macho": rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba[\xbe\xbf]\0\0\0[\1-\x1f]",
+    "macho": rb"\xca\xfe\xba[\xbe\xbf]\0{3}[\1-\x1f]|[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa\xce",
     "coff": rb"(?:\x4c\x01|\x64\x86)[^\0].{13}\0\0",
     "hex": rb"(?:\xef\xbb\xbf)?\s*:[0-9A-Fa-f]{10,}\s",
 }
 _UNPACK = "Unpack it, and open a program from inside."
+_TEXT = rb"[^\0-\x08\x0e-\x1a]*\Z|\xff\xfe(?:.\0)*\Z"
 _OTHERS = {
     rb"!<arch>\ndebian": f"a Debian package, which is an archive. {_UNPACK}",
-    rb"!<(?:arch|thin)>\n": "an ar archive, such as a static library. Run `ar x`, and open an object.",
+    rb"!<(?:arch|thin)>\n": "an ar archive (a static library). Run `ar x`, and open an object.",
     rb"PK\x03\x04": f"a ZIP archive. {_UNPACK}",
     rb".{257}ustar": f"a tar archive. {_UNPACK}",
     rb"7z\xbc\xaf": f"a 7-Zip archive. {_UNPACK}",
@@ -33,7 +34,7 @@ _OTHERS = {
     rb"dex\n": "Android bytecode, which is no machine code. Use a Dalvik decompiler.",
     rb"\0asm": "WebAssembly, which the angr engine cannot analyse. Use a tool made for it.",
     rb"#!": "a script: a text file, not a binary. Open the program that runs it.",
-    rb"[^\0-\x08\x0e-\x1a]*\Z|\xff\xfe(?:.\0)*\Z": "a text file, not a binary. Open a compiled program.",
+    _TEXT: "a text file, not a binary. Open a compiled program.",
 }
 _HEAD = 1024
 

@@ -43,6 +43,8 @@ class ImageBackend(cle.Backend):
         super().__init__(None, BytesIO(), is_main_bin=True, arch=architecture_of(image))
         shift, regions = image.shift, memory.regions
         self.binary_basename = "sample"
+        # angr asks this of every Linux program for PowerPC.
+        self.is_ppc64_abiv1 = False
         self.os = (
             "windows" if image.is_windows else "unknown" if image.is_raw else "UNIX - System V"
         )

@@ -25,7 +25,8 @@ _PROLOGUE_SIZE = 0x40
 
 def build_program(image: Image, memory: Memory, index: Index) -> Program:
     backend = ImageBackend(image, memory)
-    project = angr.Project(backend, auto_load_libs=False, cache_limits=_NO_SPILLING)
+    threads = "windows" if image.is_windows else None
+    project = angr.Project(backend, force_tls=threads, cache_limits=_NO_SPILLING)
     program = Program(project, image, index, {})
     builder = _Builder(program, memory)
     builder.add_imports(backend)
@@ -81,6 +82,8 @@ class _Builder:
             own = instructions[
                 bisect_left(instructions, block.start) : bisect_left(instructions, block.end)
             ]
+            if self._has_delay_slot(block):
+                own = own[:-1]
             node = CFGNode(
                 start,
                 block.end - block.start,
@@ -101,9 +104,7 @@ class _Builder:
             made.register_node(True, node, update_func_block_count=False)
         for block in blocks:
             source, node = own[block.start], self._nodes[block.start]
-            addresses = list(node.instruction_addrs)
-            delayed = self._image.architecture.startswith("MIPS") and len(addresses) > 1
-            site = addresses[-2 if delayed else -1]
+            site = list(node.instruction_addrs)[-1]
             if block.exit == "call":
                 self._connect_call(made, block, own, site)
                 continue
@@ -165,6 +166,11 @@ class _Builder:
             if successor != block.end:
                 made.transit_to(source, own[successor], False, site, _LAST_STATEMENT)
                 self._link(node, self._nodes[successor], "Ijk_Boring", site)
+
+    def _has_delay_slot(self, block: Block) -> bool:
+        """angr takes it for a part of the branch."""
+        falls = block.exit == "flow" and (*block.successors, *block.leaves_to) in ((), (block.end,))
+        return self._image.architecture.startswith("MIPS") and not falls
 
     def _add_jump_table(self, function: int, node: CFGNode, site: int) -> None:
         switch = self._switches[self._program.outside(site)]

@@ -18,6 +18,8 @@ _LOOK_BEHIND = bytes(20)
 _TRAPS = {"ud0", "ud1", "ud2", "udf", "udf.w", "brk", "trap", "unimp", "c.unimp", "sigrie", "hlt"}
 _JUMPS = {"jmp", "b", "b.w", "j", "c.j"}
 _STOPS = {"Ijk_NoDecode", "Ijk_SigTRAP", "Ijk_SigILL", "Ijk_SigSEGV"}
+# `jalr t1, t3`, which VEX takes for a call.
+_RISCV_STUB_JUMP = b"\x67\x03\x0e\x00"
 _FAST_FAIL = b"\xcd\x29"
 
 
@@ -53,6 +55,9 @@ class Lifter:
         shift = self.image.shift
         end = start + irsb.size
         instructions = tuple(at - shift - thumb for at in irsb.instruction_addresses)
+        if self.processor.is_mips:
+            # VEX takes a branch and its delay slot for one instruction.
+            instructions = tuple(range(start, end, 4))
         while instructions and instructions[-1] >= end:
             instructions = instructions[:-1]
         if end > limit or not instructions:
@@ -63,12 +68,13 @@ class Lifter:
         run = Run(start, end, thumb, instructions, "next")
 
         kind = irsb.jumpkind
+        if self.processor.family == "RISCV64" and self._ends_with(run, _RISCV_STUB_JUMP):
+            kind = "Ijk_Boring"
         if kind == "Ijk_Ret":
             run.exit = "return"
         elif kind in _STOPS or (kind == "Ijk_Sys_int" and self._ends_with(run, _FAST_FAIL)):
             run.exit = "stop"
-        elif kind in ("Ijk_Call", "Ijk_Boring") and target != end | thumb:
-            # A call of the next instruction only fetches the program counter.
+        elif kind == "Ijk_Call" or (kind == "Ijk_Boring" and target != end | thumb):
             run.exit, run.target = "call" if kind == "Ijk_Call" else "jump", target
         for at, _, statement in irsb.exit_statements:
             at, target = at - shift - thumb, (statement.dst.value - shift) & self._mask
@@ -90,7 +96,8 @@ class Lifter:
 
     def site(self, run: Run) -> int:
         """The instruction that leaves the run, which a delay slot may follow."""
-        delayed = self.processor.is_mips and len(run.instructions) > 1
+        transfers = run.exit in ("jump", "call", "return") or bool(run.branches)
+        delayed = self.processor.is_mips and transfers and len(run.instructions) > 1
         return run.instructions[-2 if delayed else -1]
 
     def ends_in_jump(self, run: Run) -> bool:

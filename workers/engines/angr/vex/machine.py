@@ -56,8 +56,12 @@ class Machine:
             name = "r2" if processor.family == "PPC64" else "gp"
             self.fixed[processor.offset(name)] = image.global_pointer + image.shift
 
-    def entry_state(self, known_depth: bool = True) -> State:
-        return State({self.processor.sp: ENTRY_SP if known_depth else LOST_SP, **self.fixed}, {})
+    def entry_state(self, function: int | None = None, known_depth: bool = True) -> State:
+        state = State({self.processor.sp: ENTRY_SP if known_depth else LOST_SP, **self.fixed}, {})
+        if function is not None and self.processor.is_mips:
+            # A function is called through `t9`, and finds its data from that.
+            state.registers[self.processor.offset("t9")] = function + self.image.shift
+        return state
 
     def load(self, address: int, size: int) -> int | None:
         """From memory that never changes."""
@@ -182,7 +186,9 @@ class Machine:
             if node.op.startswith("Iop_Or") and (a == b or a == 0 or b == 0):
                 return a or b
             if type(a) is Imported or type(b) is Imported:
-                return a if b == 0 and node.op.startswith("Iop_Add") else None
+                # A jump clears the low bits of its target.
+                aligns = node.op.startswith("Iop_And") and (b | 3) + 1 == 1 << 8 * word
+                return a if aligns or (b == 0 and node.op.startswith("Iop_Add")) else None
             if type(a) is type(b) or not node.op.startswith(_STACK_ARITHMETIC):
                 return None
             result = operate(a, b)
@@ -246,6 +252,9 @@ class Machine:
                     registers.pop(offset - 1, None)
             elif kind is stmt.IMark:
                 at = statement.addr + statement.delta - origin - run.thumb
+                if processor.is_mips:
+                    # Of a branch and its delay slot, which are one here, the slot touches data.
+                    at += statement.len - 4
                 copied.clear()
             elif kind is stmt.Store:
                 value = atom(statement.data)
