@@ -86,7 +86,7 @@ while (true) {
   const frame: HostFrame = JSON.parse(line);
   if ("run" in frame) await run(frame.run);
   if ("setup" in frame) {
-    ({ context, kernel } = await loadContext(frame.setup.codec));
+    ({ context, kernel } = await loadContext(frame.setup.modules));
     kernel.install(bridge, JSON.stringify(frame.setup.methods));
     writeLine("{}");
   }

@@ -1,13 +1,7 @@
 import { fileURLToPath } from "node:url";
-import {
-  catalogue,
-  decodeResult,
-  encodeArguments,
-  type ErrorData,
-  IdacodeError,
-  toErrorData,
-} from "../api-types/mod.ts";
+import { catalogue, type ErrorData, IdacodeError, toErrorData } from "../api-types/mod.ts";
 import { Child, type Exit } from "./child.ts";
+import { contextModules } from "./context_modules.ts";
 import {
   type CellFrame,
   cellFrame,
@@ -110,8 +104,7 @@ export class CellProcess {
   /** Replaces the namespace with an empty one. */
   reset(): void {
     const methods = catalogue().map(({ name, signature, shape }) => ({ name, signature, shape }));
-    const codec = `export ${encodeArguments}\nexport ${decodeResult}`;
-    this.#send({ setup: { methods, codec } });
+    this.#send({ setup: { methods, modules: contextModules() } });
   }
 
   kill(): Promise<void> {

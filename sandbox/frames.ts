@@ -16,8 +16,7 @@ export interface CellSettings {
 
 export interface Setup {
   methods: MethodEntry[];
-  /** A module with the functions of `api-types` that the facade needs. */
-  codec: string;
+  modules: Record<string, string>;
 }
 
 export interface RunFrame {

@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+// The `idacode` command of an installed package: Node starts the Deno that npm put beside it.
+// It is taken from the platform's own package, since the `deno` package needs an install script.
+import { spawn } from "node:child_process";
+import { createRequire } from "node:module";
+import { constants } from "node:os";
+import process from "node:process";
+import { fileURLToPath } from "node:url";
+
+const own = (file) => fileURLToPath(new URL(file, import.meta.url));
+
+function fail(reason) {
+  console.error(
+    `Cannot start idacode's Deno: ${reason}. Install idacode again, without --omit=optional, or ` +
+      `run it with a Deno of your own: deno run -A -c "${own("../deno.json")}" "${own("main.ts")}"`,
+  );
+  process.exit(1);
+}
+
+function findDeno() {
+  const { platform, arch } = process;
+  const name = `@deno/${platform}-${arch}${platform === "linux" ? "-glibc" : ""}`;
+  try {
+    return createRequire(import.meta.url).resolve(
+      `${name}/deno${platform === "win32" ? ".exe" : ""}`,
+    );
+  } catch {
+    fail(`the package ${name} is missing`);
+  }
+}
+
+const flags = ["--quiet", "--allow-all", "--config", own("../deno.json")];
+// A client gives a new server seconds to answer, too few to fetch every package first.
+if (process.argv[2] === "mcp") flags.push("--unstable-npm-lazy-caching");
+const deno = spawn(findDeno(), ["run", ...flags, own("main.ts"), ...process.argv.slice(2)], {
+  stdio: "inherit",
+  env: { ...process.env, DENO_NO_UPDATE_CHECK: "1" },
+});
+deno.on("error", (error) => fail(error.message));
+deno.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
+
+for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => deno.kill(signal));
+// A terminal signals both of us, and a second Ctrl-C would mean not to wait for the rollback.
+process.on("SIGINT", () => process.stderr.isTTY || deno.kill("SIGINT"));
