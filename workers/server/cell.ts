@@ -6,7 +6,7 @@ import {
   parseArguments,
   type WorkerMethodName,
 } from "../../api-types/mod.ts";
-import type { EngineInfo } from "../contract/mod.ts";
+import type { Change, EngineInfo } from "../contract/mod.ts";
 import { readHistory, undo } from "../journal/history.ts";
 import { NO_EDITS, type WritingCell } from "../journal/writing_cell.ts";
 import type { Context } from "../methods/context.ts";
@@ -17,6 +17,7 @@ import type { Database, WriteTurn } from "./database.ts";
 import { STILL_RUNNING } from "./engine_supervisor.ts";
 
 const DECOMPILE_SECONDS = 60;
+const MOST_QUEUED = 2000;
 
 const entries = new Map(catalogue().map((entry) => [entry.name, entry]));
 
@@ -34,6 +35,7 @@ export class Cell {
   readonly #calls = new Set<Promise<unknown>>();
   #turn: WriteTurn | null = null;
   #interrupted = false;
+  #queued: { method: string; changes: Change[] } | null = null;
 
   /** `path` is the name that this client knows the file by. */
   constructor(database: Database, start: CellStart, path: string) {
@@ -71,6 +73,7 @@ export class Cell {
     if (!turn) return NO_EDITS;
     if (!commit) return await turn.writer.rollBack();
     try {
+      await this.#flush(signal);
       return await turn.writer.finish(signal);
     } catch (error) {
       const { notices } = await turn.writer.rollBack();
@@ -84,14 +87,24 @@ export class Cell {
     return this.#turn.writer;
   }
 
+  /** After a failure the changes stay queued, so that the cell cannot commit without them. */
+  async #flush(signal: AbortSignal): Promise<void> {
+    if (!this.#queued) return;
+    await this.#turn?.writer.edit(this.#queued.method, this.#queued.changes, signal);
+    this.#queued = null;
+  }
+
   async #call(method: string, args: unknown[], request: Request): Promise<unknown> {
     const database = this.#database;
     const info = await database.engine.ready(request);
     const context = this.#context(method, info, request);
+    if (method !== this.#queued?.method) await this.#flush(request.signal);
     if (runsInWorker(method)) {
       if (entries.get(method)?.effect !== "read") await this.#writer(request.signal);
       return await runMethod(context, method, args);
     }
+    // An undo or a script changes what the methods know of this cell.
+    if (method === "history.undo" || method === "executeScript") this.#state.clear();
     switch (method) {
       case "history.getAll":
         parseArguments(method, args);
@@ -135,14 +148,26 @@ export class Cell {
       info,
       signal,
       decompileSeconds: DECOMPILE_SECONDS,
-      ask: (call, args) => ask(call, args, request),
-      remember: (key, dependsOn, compute) =>
-        this.#remembered.memo.remember(key, dependsOn, compute),
+      ask: async (call, args) => {
+        await this.#flush(signal);
+        return await ask(call, args, request);
+      },
+      remember: async (key, dependsOn, compute) => {
+        if (dependsOn === "everything") await this.#flush(signal);
+        return await this.#remembered.memo.remember(key, dependsOn, compute);
+      },
       // A key always names the same state, and so the same type.
       cellState: <T>(key: string, create: () => T) =>
         this.#state.getOrInsertComputed(key, create) as T,
       progress: (text, fraction) => request.progress({ text, fraction }),
-      edit: async (changes) => (await this.#writer(signal)).edit(method, changes, signal),
+      edit: async (changes) => {
+        await this.#flush(signal);
+        return await (await this.#writer(signal)).edit(method, changes, signal);
+      },
+      editLater: spec.engine === "ida" ? undefined : async (change) => {
+        if (this.#queued?.changes.length === MOST_QUEUED) await this.#flush(signal);
+        (this.#queued ??= { method, changes: [] }).changes.push(change);
+      },
     };
   }
 }
