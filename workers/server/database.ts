@@ -10,8 +10,6 @@ import { Turns } from "../turns.ts";
 import { type Ask, EngineSupervisor } from "./engine_supervisor.ts";
 import { Memo } from "./memo.ts";
 
-const SAVE_WHEN_IDLE_MS = 2000;
-
 /** The cell that may write, until it is disposed of. */
 export interface WriteTurn extends Disposable {
   writer: WritingCell;
@@ -25,8 +23,6 @@ export class Database implements Writable {
   readonly #memos = new Set([this.#sharedMemo]);
   #journal: Journal | null = null;
   #writer: WritingCell | null = null;
-  #saveTimer: ReturnType<typeof setTimeout> | undefined;
-  #lastAsked = 0;
 
   constructor(readonly spec: DatabaseSpec) {
     this.engine = new EngineSupervisor(spec, {
@@ -44,7 +40,6 @@ export class Database implements Writable {
     try {
       return await this.engine.ask(call, args, options);
     } finally {
-      this.#lastAsked = performance.now();
       if (call === "database.script") this.#forget(true);
       if (call === "edits.apply" && "changes" in args) {
         this.#forget(args.changes.some(({ slot }) => changesLayout(slot)));
@@ -86,8 +81,6 @@ export class Database implements Writable {
       writer,
       [Symbol.dispose]: () => {
         this.#writer = null;
-        // An edit may have made angr analyse again. IDA saves its whole database, which is slow.
-        if (this.spec.engine === "angr") this.#saveWhenIdle();
         turn[Symbol.dispose]();
       },
     };
@@ -104,19 +97,9 @@ export class Database implements Writable {
       await this.#writeTurns.take();
       await this.save().catch(console.error);
     }
-    clearTimeout(this.#saveTimer);
     await this.engine.close(force);
     this.#journal?.[Symbol.dispose]();
     discardIfHalfMade(this.spec);
-  }
-
-  #saveWhenIdle(): void {
-    clearTimeout(this.#saveTimer);
-    this.#saveTimer = setTimeout(() => {
-      const quiet = performance.now() - this.#lastAsked >= SAVE_WHEN_IDLE_MS;
-      if (!quiet || this.engine.status.state === "busy") this.#saveWhenIdle();
-      else if (this.engine.canSave) this.save().catch(console.error);
-    }, SAVE_WHEN_IDLE_MS);
   }
 
   #forget(layoutChanged: boolean): void {
@@ -127,7 +110,6 @@ export class Database implements Writable {
     const warnings = await this.#replay(ask, info);
     this.#forget(true);
     this.reverted();
-    this.#saveWhenIdle();
     return warnings;
   }
 
