@@ -326,6 +326,9 @@ export class DatabaseHandle implements AsyncDisposable {
   }
 }
 
+/** What the history and the traces show for a call that was no snippet. */
 function callCode(method: string, args: unknown[]): string {
-  return `${method.startsWith("ida.") ? "" : "db."}${method}(${JSON.stringify(args).slice(1, -1)})`;
+  const text = JSON.stringify(args).slice(1, -1);
+  const shown = text.length > 2000 ? `${text.slice(0, 2000)}…` : text;
+  return `${method.startsWith("ida.") ? "" : "db."}${method}(${shown})`;
 }

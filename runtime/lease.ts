@@ -54,7 +54,6 @@ export class Lease {
         if (--this.#users > 0 || !this.#held) return;
         if (this.#dismissed) return void this.release(true);
         this.#idleTimer = setTimeout(() => this.release(), IDLE_MS);
-        Deno.unrefTimer(Number(this.#idleTimer));
       },
     };
   }

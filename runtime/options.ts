@@ -97,13 +97,23 @@ function toHex(name: string, value: bigint | number | string | undefined): strin
   );
 }
 
+/** These reach IDA's command line, where a space or a quote could add a switch that runs a script. */
+function toName(name: string, value: string | undefined, shape: RegExp): string | undefined {
+  const text = value?.trim();
+  if (!text || (text.length <= 200 && shape.test(text))) return text || undefined;
+  throw new IdacodeError(
+    "invalid_argument",
+    `${JSON.stringify(text.slice(0, 80))} is not the name of a ${name}. Check its spelling.`,
+  );
+}
+
 /** In one spelling, since the options are part of a database's name. */
 export function toLoad(options: LoadOptions): Load {
   return {
-    processor: options.processor?.trim() || undefined,
-    fileType: options.fileType?.trim() || undefined,
+    processor: toName("processor", options.processor, /^\w[\w.,:;+-]*$/),
+    fileType: toName("file type", options.fileType, /^\w([\w.,:;&()/+-]| (?!-))*$/),
     imageBase: toHex("image base", options.imageBase),
     entryPoint: toHex("entry point", options.entryPoint),
-    slice: options.slice?.trim() || undefined,
+    slice: toName("slice", options.slice, /^\w[\w-]*$/),
   };
 }

@@ -120,6 +120,7 @@ Deno.test("a bad file gets one line with its cause, and leaves nothing behind", 
     [["absent"], /no such file/],
     [["."], /is a folder/],
     [["sample", "--python", "/no/python"], /No usable Python.*--python/],
+    [["sample", "--processor", "metapc -Sscript.py"], /not the name of a processor/],
     [["sample", "--image-base", "high"], /not a 64-bit address/],
   ];
   for (const [args, cause] of cases) {

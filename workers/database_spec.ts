@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import type { EngineOpenArguments } from "./contract/mod.ts";
 import type { EngineName } from "./engine_command.ts";
 import { findIda } from "./ida_install.ts";
+import { listIdaInstances } from "./ida_instances.ts";
 import {
   cannotOpen,
   type InputFile,
@@ -65,6 +66,11 @@ function isWritable(folder: string): boolean {
   }
 }
 
+/** Somebody may have the GUI and its plugin without ever having set up idalib. */
+async function isOpenInIda({ path }: InputFile): Promise<boolean> {
+  return (await listIdaInstances()).some((ida) => ida.path === path || ida.database === path);
+}
+
 function placeIdaDatabase(
   input: InputFile,
   contentId: string,
@@ -93,7 +99,7 @@ export async function specifyDatabase(
   options: SpecOptions,
 ): Promise<DatabaseSpec> {
   const idaDirectory = options.engine === "angr" ? null : findIda(options.idaDir);
-  const engine = options.engine ?? (idaDirectory ? "ida" : "angr");
+  const engine = options.engine ?? (idaDirectory || await isOpenInIda(input) ? "ida" : "angr");
   const { path, size, kind } = input;
   const { processor, fileType, imageBase, entryPoint, slice } = options.load;
   const settings = [processor, fileType, imageBase, entryPoint, slice].map((one) => one ?? null);
