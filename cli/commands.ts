@@ -14,5 +14,6 @@ export const COMMANDS: Record<string, [string, () => Promise<{ default: Command 
   list: ["Show open or stored databases", () => import("./list.ts")],
   stop: ["Save databases and end their workers", () => import("./stop.ts")],
   remove: ["Delete a stored database", () => import("./remove.ts")],
+  doctor: ["Check the installation, or an engine's answers", () => import("./doctor.ts")],
   logs: ["Show the cells that ran", () => import("./logs.ts")],
 };

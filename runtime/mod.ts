@@ -73,3 +73,4 @@ export {
 } from "./notebook_file.ts";
 export { CELL_MARKER } from "../sandbox/mod.ts";
 export type { Completions, Diagnostic, Hover, TypedValue } from "../sandbox/mod.ts";
+export { engineCommand, findIda, findIdaPlugin, findUv, listIdaInstances } from "../workers/mod.ts";

@@ -1,5 +1,5 @@
 // Finds IDA as Hex-Rays' `idapro` package does, without starting Python.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, globSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { z } from "zod";
@@ -25,8 +25,9 @@ export function idaUserDirectory(): string {
 }
 
 /**
- * IDA's folder, by `idaDir`, else `IDADIR`, else idalib's `ida-config.json`; `null` if none names
- * one. Throws `open_failed` if the folder named is not IDA, so that nobody gets angr unawares.
+ * IDA's folder, by `idaDir`, else `IDADIR`, else idalib's `ida-config.json`, else where IDA's
+ * installer puts it, unless `IDADIR` is set but empty; `null` if there is none.
+ * Throws `open_failed` if the folder named is not IDA, so that nobody gets angr unawares.
  */
 export function findIda(idaDir?: string): string | null {
   if (idaDir !== undefined) return checked(idaDir, "--ida-dir");
@@ -34,7 +35,35 @@ export function findIda(idaDir?: string): string | null {
   if (variable) return checked(variable, "IDADIR");
   const file = join(idaUserDirectory(), "ida-config.json");
   const configured = readConfiguredFolder(file);
-  return configured ? checked(configured, file) : null;
+  if (configured) return checked(configured, file);
+  return variable === undefined ? newestInUsualPlaces() : null;
+}
+
+/** Most users never activate idalib, which is what writes its configuration. */
+function newestInUsualPlaces(): string | null {
+  const places = Deno.build.os === "windows"
+    ? [Deno.env.get("ProgramFiles") ?? "C:\\Program Files"]
+    : Deno.build.os === "darwin"
+    ? ["/Applications"]
+    : [homedir(), "/opt"];
+  const versionOf = (folder: string) => folder.match(/\d+\.\d+/g)?.at(-1) ?? "";
+  const found = places.flatMap((cwd) =>
+    globSync(["ida[- ]*", "IDA[- ]*"], { cwd }).flatMap((name) => idaIn(join(cwd, name)) ?? [])
+  );
+  return found.sort((a, b) => versionOf(b).localeCompare(versionOf(a), "en", { numeric: true }))
+    .at(0) ?? null;
+}
+
+function idaIn(folder: string): string | undefined {
+  return [folder, join(folder, "Contents", "MacOS")]
+    .find((candidate) => existsSync(join(candidate, LIBRARY)));
+}
+
+/** The folder of Hex-Rays' plugin that shares a GUI's databases; `null` if it is not installed. */
+export function findIdaPlugin(): string | null {
+  // Hex-Rays' MCP plugin includes it.
+  return ["ida-nexus", "ida-mcp"].map((name) => join(idaUserDirectory(), "plugins", name))
+    .find((folder) => existsSync(join(folder, "ida-plugin.json"))) ?? null;
 }
 
 function readConfiguredFolder(file: string): string | undefined {
@@ -53,8 +82,7 @@ function readConfiguredFolder(file: string): string | undefined {
 
 function checked(named: string, source: string): string {
   const folder = resolve(named);
-  const found = [folder, join(folder, "Contents", "MacOS")]
-    .find((candidate) => existsSync(join(candidate, LIBRARY)));
+  const found = idaIn(folder);
   if (found) return found;
   const fault = existsSync(folder) ? `has no ${LIBRARY}` : "does not exist";
   throw new IdacodeError(

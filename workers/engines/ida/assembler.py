@@ -9,7 +9,8 @@ def assemble_at(connection: Connection, address: str, text: str) -> str:
         # IDA's own address for an import is an extern, which exists only in the database.
         imported = next((row for row in imports if row["name"] == name), None)
         if imported:
-            return int([*imported["stubs"], imported["address"]][0], 16)
+            stubs = [] if f"[{name}" in text.replace(" ", "") else imported["stubs"]
+            return int([*stubs, imported["address"]][0], 16)
         [found] = connection.ask("names.resolve", names=[name])
         return None if found is None else int(found, 16)
 

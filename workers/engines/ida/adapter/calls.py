@@ -9,6 +9,7 @@ from . import (  # noqa: F401 (importing a module registers its handlers)
     bytes,
     ctree,
     database,
+    declarations,
     edits,
     entries,
     frames,

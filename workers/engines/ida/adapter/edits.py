@@ -41,7 +41,7 @@ def _kind(db: Database, name: str) -> Kind:
     return KINDS[name](db, name)
 
 
-def _read(db: Database, slot: Row) -> Any:
+def read_slot(db: Database, slot: Row) -> Any:
     """In the words that it was set in, for as long as IDA holds what it made of them.
 
     IDA adds a calling convention to a prototype, for one, which a rollback would otherwise take
@@ -70,7 +70,7 @@ def _shape(value: Any) -> Any:
 
 @answers("edits.read", analysed=False)
 def read(db: Database, slots: list[Row]) -> list[Any]:
-    return [_read(db, slot) for slot in slots]
+    return [read_slot(db, slot) for slot in slots]
 
 
 @answers("edits.list")
@@ -82,7 +82,7 @@ def list_changes(db: Database, kinds: list[str], ranges: list[Row] | None = None
         for slot in _kind(db, name).candidates(spans)
         if ranges is None or ("address" in slot and within(spans, ea_of(slot)))
     )
-    changes = [{"slot": slot, "value": value} for slot in slots if (value := _read(db, slot))]
+    changes = [{"slot": slot, "value": value} for slot in slots if (value := read_slot(db, slot))]
     return sorted(changes, key=lambda change: int(change["slot"].get("address", "0"), 16))
 
 
@@ -94,7 +94,7 @@ def prepare(db: Database, changes: list[Row]) -> list[Row]:
         for change in changes:
             slot, value = change["slot"], change["value"]
             new, exact = _kind(db, slot["kind"]).check(slot, value, types)
-            old = _read(db, slot)
+            old = read_slot(db, slot)
             prepared.append({"old": old, "new": old if value == old else new, "exact": exact})
     return prepared
 
@@ -110,7 +110,7 @@ def apply(db: Database, changes: list[Row], mark: Row) -> list[Row]:
             try:
                 _write(db, slot, change["value"])
             finally:
-                value = _read(db, slot)
+                value = read_slot(db, slot)
         except (Failure, IdaDomainError) as failure:
             error = str(failure)
         results.append({"value": value, "error": error})
@@ -128,7 +128,7 @@ def settle(db: Database, slots: list[Row]) -> list[Row]:
     lost = [
         {"slot": slot, "reason": "IDA's analysis changed it again."}
         for slot, value in zip(structure, before, strict=True)
-        if _read(db, slot) != value
+        if read_slot(db, slot) != value
     ]
     problems = ((slot, _kind(db, slot["kind"]).problem(slot)) for slot in slots)
     return lost + [{"slot": slot, "reason": reason} for slot, reason in problems if reason]

@@ -16,18 +16,16 @@ def _node_name(key: str) -> str:
 
 
 def read_note(key: str) -> Any:
-    name = _node_name(key)
-    if not ida_netnode.netnode.exist(name):
-        return None
-    blob = ida_netnode.netnode(name).getblob(0, TAG)
+    node = ida_netnode.netnode(_node_name(key))
+    blob = node.getblob(0, TAG) if ida_netnode.exist(node) else None
     return json.loads(blob) if blob else None
 
 
 def write_note(key: str, value: Any) -> None:
     """`None` removes the note."""
     name = _node_name(key)
-    if ida_netnode.netnode.exist(name):
-        ida_netnode.netnode(name).kill()
+    if ida_netnode.exist(node := ida_netnode.netnode(name)):
+        node.kill()
     if value is not None:
         blob = json.dumps(value).encode()
         # The stubs ask for a number, but Hex-Rays' own examples pass the letter.

@@ -6,17 +6,15 @@ from typing import Self
 import ida_typeinf
 from ida_typeinf import tinfo_t
 
-from .c_types import definition, parse_type
+from .c_types import IDENTIFIER, definition, parse_type, with_usual_types
 from .request import Failure
-
-IDENTIFIER = re.compile(r"[A-Za-z_$][\w$]*(?:::[\w$]+)*")
 
 
 def parse_declarations(library: ida_typeinf.til_t, source: str) -> None:
     # IDA would print its complaints, and takes no printer from Python.
     errors = ida_typeinf.parse_decls(
         library,
-        source,
+        with_usual_types(source, library, lambda name: _defines(source, name)),
         None,  # pyright: ignore[reportArgumentType]
         ida_typeinf.HTI_DCL | ida_typeinf.HTI_PAKDEF,
     )
@@ -41,24 +39,23 @@ class ScratchTypes:
         if self._library is not None:
             ida_typeinf.free_til(self._library)
 
-    def declare(self, source: str) -> dict[str, str]:
-        """The definition of each type that the source adds, changes or repeats."""
+    def declare(self, source: str) -> tuple[dict[str, str], set[str]]:
+        """The definition of each type that the source declares, and those that it only repeats."""
         library = self._borrow_for(source)
         before = self._definitions(library)
         parse_declarations(library, source)
-        return {
+        declared = {
             name: text
             for name, text in self._definitions(library).items()
             if text != before.get(name) or _defines(source, name)
         }
+        return declared, {name for name, text in declared.items() if text == before.get(name)}
 
-    def declare_one(self, name: str, source: str) -> str:
+    def declare_one(self, name: str, source: str) -> None:
         library = self._borrow_for(source)
         parse_declarations(library, source)
-        kind = library.get_named_type(name)
-        if kind is None:
+        if library.get_named_type(name) is None:
             raise Failure("invalid_argument", f"The declaration of {name} declares no such type.")
-        return definition(kind, name)
 
     def parse(self, text: str) -> tinfo_t:
         """The result is good only inside the `with` block."""
@@ -72,7 +69,8 @@ class ScratchTypes:
         own = ida_typeinf.get_idati()
         if self._library is None:
             self._library = ida_typeinf.new_til("idacode", "scratch")
-            self._library.cc = own.cc
+            # The stubs of 9.4 leave out every property's setter.
+            self._library.cc = own.cc  # pyright: ignore[reportAttributeAccessIssue]
             ida_typeinf.enable_numbered_types(self._library, True)
         for name in dict.fromkeys(IDENTIFIER.findall(text)):
             if self._library.get_named_type(name) is None and own.get_named_type(name) is not None:

@@ -1,5 +1,3 @@
-import re
-
 import ida_typeinf
 from ida_domain import Database
 from ida_domain.types import TypeKind
@@ -8,7 +6,6 @@ from ida_typeinf import tinfo_t, udm_t
 from .c_types import definition, parse_type, size_of, spell
 from .instructions import truncated
 from .request import Row, answers
-from .scratch_types import IDENTIFIER, ScratchTypes
 
 
 def local_types(db: Database) -> dict[str, tinfo_t]:
@@ -86,27 +83,6 @@ def all_types(db: Database) -> list[Row]:
         }
         for name, kind in sorted(local_types(db).items())
     ]
-
-
-@answers("types.parse", analysed=False)
-def parse(db: Database, source: str) -> list[Row]:
-    with ScratchTypes() as scratch:
-        declared = scratch.declare(source)
-    ordered: dict[str, str] = {}
-
-    def place(name: str, path: frozenset[str]) -> None:
-        if name in ordered or name in path or name not in declared:
-            return
-        # A pointer to a tagged type needs no definition: so two types can refer to each other.
-        needs = re.sub(r"\b(struct|union)\s+[\w$:]+\s*\*", "", declared[name])
-        for needed in IDENTIFIER.findall(needs):
-            place(needed, path | {name})
-        ordered[name] = declared[name]
-
-    for name in declared:
-        if "$" not in name:
-            place(name, frozenset())
-    return [{"name": name, "declaration": text} for name, text in ordered.items()]
 
 
 def _layout(kind: tinfo_t) -> Row:

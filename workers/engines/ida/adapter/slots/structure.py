@@ -142,7 +142,7 @@ class Item(Kind):
             # IDA follows the code wherever it leads.
             return {"kind": "code", "type": None, "size": None}, False
         kind = types.parse(value["type"]) if value["kind"] == "data" else None
-        size = size_of(kind) if kind is not None else value["size"] or _string_size(ea)
+        size = size_of(kind) if kind is not None else value["size"]
         mapped(hex(ea + size - 1))
         new = {"kind": value["kind"], "type": None if kind is None else spell(kind), "size": size}
         return new, can_be_made_again(ea) and others_under(ea, size) <= self._removed
@@ -154,14 +154,6 @@ class Item(Kind):
 
     def candidates(self, spans: list[Span]) -> Iterable[Row]:
         return at_addresses(heads_in(spans))
-
-
-def _string_size(ea: int) -> int:
-    options = ida_bytes.ALOPT_IGNHEADS | ida_bytes.ALOPT_IGNCLT
-    size = ida_bytes.get_max_strlit_length(ea, ida_nalt.STRTYPE_C, options)
-    if size <= 0:
-        raise Failure("invalid_argument", f"No text is at {ea:#x}. Pass its length.")
-    return size
 
 
 class Bytes(Kind):

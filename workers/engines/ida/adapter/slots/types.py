@@ -39,9 +39,10 @@ class DeclaredType(Kind):
         return definition(kind, slot["key"]) if found else None
 
     def check(self, slot: Row, value: str | None, types: ScratchTypes) -> tuple[str | None, bool]:
-        new = None if value is None else types.declare_one(slot["key"], value)
+        if value is not None:
+            types.declare_one(slot["key"], value)
         # Its text holds neither how its members are shown nor who refers to them.
-        return new, self.read(slot) is None
+        return value, self.read(slot) is None
 
     def write(self, slot: Row, value: str | None) -> None:
         library = ida_typeinf.get_idati()
