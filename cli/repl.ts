@@ -27,8 +27,8 @@ export default command({
     }
     using lines = isTerminal ? new ReplTerminal(session, homeDirectory(values.home)) : pipedLines();
     let hasFailed = false;
-    for await (const entry of entriesOf(lines, session)) {
-      if (!await session.enter(entry)) hasFailed = true;
+    for await (const { text, signal } of entriesOf(lines, session)) {
+      if (!await session.enter(text, signal)) hasFailed = true;
       if (session.hasEnded) break;
     }
     return hasFailed && !isTerminal ? 1 : 0;

@@ -4,6 +4,8 @@ export interface Line {
   text: string;
   /** The next line belongs with it, whether or not the cell could end here. */
   hasSequel: boolean;
+  /** Aborts on Ctrl-C, until the next line is asked for. */
+  signal?: AbortSignal;
 }
 
 export interface LineSource extends Disposable {
@@ -36,7 +38,10 @@ export function pipedLines(): LineSource {
 }
 
 /** Joins lines into entries: a whole cell, a dot command or a question. */
-export async function* entriesOf(source: LineSource, session: ReplSession): AsyncGenerator<string> {
+export async function* entriesOf(
+  source: LineSource,
+  session: ReplSession,
+): AsyncGenerator<Pick<Line, "text" | "signal">> {
   let cell: string[] = [];
   while (true) {
     const line = await source.read(cell);
@@ -44,13 +49,15 @@ export async function* entriesOf(source: LineSource, session: ReplSession): Asyn
     if (line === "interrupted") {
       cell = [];
     } else if (cell.length === 0 && isCommand(line.text)) {
-      yield line.text;
+      yield line;
     } else if (cell.length > 0 || line.text.trim() !== "") {
       cell.push(line.text);
-      if (line.hasSequel || await session.isUnfinished(cell.join("\n"))) continue;
-      yield cell.splice(0).join("\n").trimEnd();
+      const text = cell.join("\n");
+      const goesOn = line.hasSequel || await session.isUnfinished(text);
+      if (!goesOn || line.signal?.aborted) cell = [];
+      if (!goesOn) yield { text: text.trimEnd(), signal: line.signal };
     }
   }
   // Input that stops short gets its syntax error.
-  if (cell.length > 0) yield cell.join("\n");
+  if (cell.length > 0) yield { text: cell.join("\n") };
 }

@@ -53,7 +53,7 @@ export class ReplSession {
   readonly #options: { maxOutput: number; verbose?: boolean };
   readonly #savedPaths = new Set<string>();
   #worked: { number: number; code: string; result: CellResult }[] = [];
-  #running?: AbortController;
+  #signal?: AbortSignal;
 
   constructor(handle: DatabaseHandle, options: { maxOutput: number; verbose?: boolean }) {
     this.#handle = handle;
@@ -61,23 +61,15 @@ export class ReplSession {
   }
 
   /** Does a cell, a command or a question, and prints what came of it. False if it failed. */
-  async enter(entry: string): Promise<boolean> {
-    this.#running = new AbortController();
+  async enter(entry: string, signal?: AbortSignal): Promise<boolean> {
+    this.#signal = signal;
     try {
       return isCommand(entry) ? await this.#obey(entry.trim()) : await this.#run(entry);
     } catch (error) {
       if (error instanceof Deno.errors.BrokenPipe) throw error;
       console.error("%s", formatError(toErrorData(error)));
       return false;
-    } finally {
-      this.#running = undefined;
     }
-  }
-
-  /** Whether there was anything to cancel. */
-  cancel(): boolean {
-    this.#running?.abort();
-    return this.#running !== undefined;
   }
 
   /** Text that cannot even be parsed counts as finished, so that running it gives the error. */
@@ -104,7 +96,7 @@ export class ReplSession {
       json: false,
       color: Deno.stdout.isTerminal() && !Deno.noColor,
       maxOutput: this.#options.maxOutput,
-      signal: this.#running?.signal,
+      signal: this.#signal,
       onProgress: bar.show,
     }).finally(() => bar[Symbol.dispose]());
     printResult(result);

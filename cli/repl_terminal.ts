@@ -29,6 +29,8 @@ export class ReplTerminal implements LineSource {
   #completing: Promise<unknown> = Promise.resolve();
   #cell: string[] = [];
   #outcome?: Line | "ended";
+  /** Set from the moment that a line is entered until the next prompt. */
+  #busy?: AbortController;
 
   constructor(session: ReplSession, home: string) {
     this.#session = session;
@@ -53,7 +55,7 @@ export class ReplTerminal implements LineSource {
     this.#editor.on("SIGCONT", () => this.#editor.prompt(true));
     process.stdin.setEncoding("utf8").on("data", (text) => this.#receive(String(text)));
     process.stdin.on("end", () => {
-      session.cancel();
+      this.#busy?.abort();
       this.#editor.close();
       this.#onInput();
     });
@@ -63,6 +65,7 @@ export class ReplTerminal implements LineSource {
   async read(cell: string[]): Promise<Line | "interrupted" | "ended"> {
     if (this.#outcome === "ended") return "ended";
     this.#cell = cell;
+    this.#busy = undefined;
     const label = `[${this.#session.nextNumber}]`;
     this.#editor.setPrompt(`${cell.length > 0 ? "...".padStart(label.length) : label} `);
     this.#editor.prompt();
@@ -75,7 +78,9 @@ export class ReplTerminal implements LineSource {
     const outcome: Line | "ended" = this.#outcome;
     if (typeof outcome === "object") {
       this.#outcome = undefined;
-      return outcome;
+      this.#busy = new AbortController();
+      this.#noticeCtrlC();
+      return { ...outcome, signal: this.#busy.signal };
     }
     console.log();
     // Ctrl-D means to leave, not to run half a cell.
@@ -90,11 +95,20 @@ export class ReplTerminal implements LineSource {
   #receive(arrived: string): void {
     const text = this.#halfMark + arrived;
     this.#halfMark = text.match(HALF_A_MARK)?.[0] ?? "";
-    for (const piece of text.replace(HALF_A_MARK, "").split(TURNING_POINT).filter(Boolean)) {
-      if (piece === CTRL_C && this.#session.cancel()) [this.#unread, this.#isPasting] = [[], false];
-      else this.#unread.push(piece);
+    for (const piece of text.replace(HALF_A_MARK, "").split(TURNING_POINT)) {
+      if (piece !== "") this.#unread.push(piece);
     }
+    this.#noticeCtrlC();
     this.#onInput();
+  }
+
+  /** Cancels what runs, and drops what was typed ahead of the Ctrl-C. */
+  #noticeCtrlC(): void {
+    const end = this.#unread.lastIndexOf(CTRL_C) + 1;
+    if (!this.#busy || end === 0) return;
+    this.#busy.abort();
+    this.#unread.splice(0, end);
+    this.#isPasting = false;
   }
 
   async #type(piece: string): Promise<void> {
