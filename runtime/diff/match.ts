@@ -5,6 +5,8 @@ import { evidence, similarity } from "./similarity.ts";
 /** How alike two functions must be: with a neighbour's word for them, and without. */
 const NEIGHBOUR_SIMILARITY = 0.45;
 const STRANGER_SIMILARITY = 0.7;
+/** What having the same callers, or the same function on one side, adds to a pair's score. */
+const CIRCUMSTANCE = 0.1;
 /** Larger groups of candidates cost their square, and wait until other evidence has split them. */
 const MAX_COMPARISONS = 10_000;
 /** A string or callee that more unpaired functions share is no reason to compare them. */
@@ -46,7 +48,10 @@ export function matchFunctions(old: Profile[], fresh: Profile[]): Pairing {
           const pair = a.rank * fresh.length + b.rank;
           if (compared.has(pair)) continue;
           compared.add(pair);
-          const score = similarity(a, b, pairing);
+          const alike = similarity(a, b, pairing);
+          // A function that replaces another has its callers and its place, and is still another.
+          if (alike < NEIGHBOUR_SIMILARITY) continue;
+          const score = alike + circumstance(a, b, pairing);
           if (score > (best.get(a)?.score ?? least)) best.set(a, { other: b, score });
           if (score > (best.get(b)?.score ?? least)) best.set(b, { other: a, score });
         }
@@ -125,4 +130,18 @@ function sharers(pairing: Pairing): Group[] {
     }
   });
   return [...groups.values()].filter((group) => group.every((side) => side.length <= MAX_SHARERS));
+}
+
+/** What speaks for or against a pair besides its code: its callers, and where it lies. */
+function circumstance(old: Profile, fresh: Profile, pairing: Pairing): number {
+  const [before, after] = [old, fresh].map(({ callers }) =>
+    new Set([...callers].flatMap((caller) => pairing.id(caller) ?? []))
+  );
+  const known = before.size + after.size;
+  const callers = known === 0 ? 0 : 4 * before.intersection(after).size / known - 1;
+  const adjacent = [-1, 1].filter((step) => {
+    const next = pairing.old[old.rank + step];
+    return next && pairing.partner(next)?.rank === fresh.rank + step;
+  }).length;
+  return CIRCUMSTANCE * (callers + adjacent);
 }
