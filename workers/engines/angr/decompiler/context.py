@@ -36,6 +36,8 @@ class Context:
         self.locals = Locals(self.arithmetic, stack_slots(view.database, function))
         self.variables = clinic.variable_map
         self.result: c.CType = c.VOID
+        # False in the first pass, which only finds out how variables are used.
+        self.is_settling = False
         self.lower_statement: Callable[[Any], list[Node]] = lambda _: []
         self._view = view
         self._function = function
@@ -119,6 +121,15 @@ class Context:
     def returns(self, call: Node) -> bool:
         site = self._call_at(call.address) if call.kind == "call" else None
         return site is None or site[0].exit != "call" or bool(site[0].successors)
+
+    def is_register_save(self, address: int | None) -> bool:
+        return address in self._prototypes.register_saves
+
+    def first_case(self, target: int) -> int:
+        """The lowest value in the jump table that leads to one of angr's addresses."""
+        address = self.program.outside(target)
+        tables = (each.cases for each in self._view.index.switches)
+        return next((cases[0][0] for cases in tables if any(to == address for _, to in cases)), 0)
 
     def switch_at(self, address: int | None) -> Switch | None:
         return next((each for each in self._view.index.switches if each.address == address), None)

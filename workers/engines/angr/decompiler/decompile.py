@@ -59,6 +59,7 @@ def decompile(view: Surroundings, program: Program, function: Function) -> Resul
 
 def _settle(context: Context, sequence: Any, keeps_result: bool) -> Node:
     """Lowers the function until its types stop changing."""
+    context.is_settling = True
     for _ in range(_MOST_PASSES):
         statements = Statements(context)
         body = statements.function(sequence)

@@ -71,6 +71,12 @@ class Flow:
                         waiting.append((before, was_read))
         return found
 
+    def holds_entry_value(self, block: Block, register: int) -> bool:
+        """Whether nothing has written the register before the block starts."""
+        before = self.predecessors[block.start]
+        origins = (each for at in before for each in self.origins(at, register, lambda _: False))
+        return all(origin.kind == "entry" for origin in origins)
+
     def needed_at_entry(
         self, at_exit: Callable[[Block], Widths], survives: Callable[[Block, int], bool]
     ) -> Widths:

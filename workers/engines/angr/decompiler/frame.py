@@ -12,7 +12,8 @@ def stack_slots(database: Database, function: Function) -> dict[int, int]:
     ranges = [to_wire(*chunk) for chunk in sorted(function.chunks)]
     for instruction in find_handler("instructions.in")(database, ranges=ranges):
         offset = offsets.get(int(instruction["address"], 16))
-        if offset is not None:
+        # A return's only slot is its own address.
+        if offset is not None and not instruction["mnemonic"].startswith("ret"):
             accessed = [
                 each["size"] for each in instruction["operands"] if each["kind"] == "memory"
             ]

@@ -88,6 +88,20 @@ class Inference:
         variadic = named is not None or (points_past and style is None)
         return c.Prototype(result, tuple((None, each) for each in parameters), variadic, style)
 
+    def register_saves(self, flow: Flow) -> set[int]:
+        """The instructions that keep a register for the caller, or store the extra arguments."""
+        found: set[int] = set()
+        named = self._named_before_save_area(flow, {})
+        extra = (
+            [] if named is None else [*self._convention.integers[named:], *self._convention.floats]
+        )
+        kept = {*self._processor.preserved, *extra} - {self._processor.sp}
+        for block in flow.function.blocks:
+            for store in flow.effects(block).stores:
+                if store.register in kept and flow.holds_entry_value(block, store.register or 0):
+                    found.add(store.instruction)
+        return found
+
     def _x86_style(
         self, function: Function, widths: Widths, stacked: list[c.CType]
     ) -> tuple[list[c.CType], str | None]:
@@ -301,7 +315,7 @@ class Inference:
         return [stored[slot] for slot in slots[:count]]
 
     def _style_at(self, flow: Flow, site: Block) -> str | None:
-        """On 32-bit Windows, a caller that leaves its arguments expects the callee to remove them."""
+        """On 32-bit Windows, a callee removes the arguments that its caller leaves."""
         if not (self._convention.is_x86_32 and self._convention.target.windows):
             return None
         code = self._lifter.memory.read_some(site.end, 2)

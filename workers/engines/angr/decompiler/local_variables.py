@@ -30,8 +30,8 @@ class Local:
     received: list[c.CType] = field(default_factory=list)
     passed_as: list[c.CType] = field(default_factory=list)
     has_changed_sign: bool = False
-    # It only keeps a register for the function's caller.
-    is_noise: bool = False
+    # A register that holds no argument and is never written, so a copy of it means nothing.
+    is_unset: bool = False
     is_read: bool = False
 
     def node(self) -> Node:
@@ -80,6 +80,10 @@ class Locals:
     def merge_copies(self, body: Node) -> None:
         """Leaving SSA form makes variables that only repeat another."""
         usage, merged = survey(body), dict[Local, Local]()
+        for local in self._found.values():
+            is_register = local.argument is None and local.offset is None
+            used = usage[local.node().text]
+            local.is_unset = is_register and not used.writes and not used.is_addressed
         for nodes in lasting_copies(body):
             copy, source = map(self.of, nodes)
             if not (copy and source) or copy.argument is not None:
@@ -89,10 +93,8 @@ class Locals:
                 for local in (copy, source)
             ):
                 continue
-            if source.argument is None and not usage[nodes[1].text].writes:
-                copy.is_noise = source.offset is None and not usage[nodes[0].text].reads
-            # A slot that nothing reads may be part of a struct whose start is passed on.
-            elif copy.size == source.size and copy.offset is None:
+            # A slot may be part of a struct whose start is passed on.
+            if copy.size == source.size and copy.offset is None and not source.is_unset:
                 merged[copy] = source
         for identity, local in self._found.items():
             for _ in merged:

@@ -35,6 +35,7 @@ class Prototypes:
         self._open: list[int] = []
         # Those of the function that is being decompiled, by the end of each call's block.
         self.calls: list[tuple[Block, c.Prototype]] = []
+        self.register_saves: set[int] = set()
 
     def declared(self, address: int) -> c.Prototype | None:
         """For a function, an import's slot, or a pointer that is called."""
@@ -122,11 +123,16 @@ class Prototypes:
             prototype = self._called_by(flow, block)
             self.calls.append((block, prototype))
             how = self.convention.of(prototype), to_angr(prototype, program.project.arch)
-            kb.callsite_prototypes.set_prototype(program.inside(block.start), *how, manual=True)
             callee = _callee_of(block)
+            # angr looks for a site's `manual` prototype only where there is an inferred one too.
+            for manual in {False, callee is not None}:
+                kb.callsite_prototypes.set_prototype(
+                    program.inside(block.start), *how, manual=manual
+                )
             if callee is not None and callee != function.address:
                 self._set(callee, prototype)
         self._set(function.address, own)
+        self.register_saves = self._inference.register_saves(flow)
         return own
 
     def _set(self, address: int, prototype: c.Prototype) -> None:

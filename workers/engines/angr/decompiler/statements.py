@@ -6,7 +6,7 @@ from typing import Any
 from angr.ailment import Expr
 
 from engines.angr.c import model as c
-from engines.angr.decompiler.arithmetic import BOOL, is_float, is_integer, is_signed
+from engines.angr.decompiler.arithmetic import BOOL, Arithmetic, is_float, is_integer, is_signed
 from engines.angr.decompiler.context import Context
 from engines.angr.decompiler.expressions import Expressions, size_of
 from engines.angr.decompiler.printer import expression as printed
@@ -142,14 +142,19 @@ class Statements:
         arithmetic, size = self._arithmetic, size_of(switch.switch_expr)
         value = arithmetic.exact(self._expressions.value(switch.switch_expr), size, None)
         value = arithmetic.assigned(value, arithmetic.integer_type(size))
+        # Where angr has lost sight of the subtraction, its cases count from 0.
+        first = (body for key, body in switch.cases.items() if 0 in _listed(key))
+        bias = next((self._context.first_case(body.addr) for body in first), 0)
+        if bias:
+            value = _plus(arithmetic, value, bias)
 
         def spell(number: int) -> str:
-            node = arithmetic.number(number, size, is_signed(value.type) and number >= 1 << 7)
+            node = arithmetic.number(number + bias, max(size, 4), is_signed(value.type) or None)
             return arithmetic.spelled_for(node, value.type).text or ""
 
         cases: list[Node] = []
         for numbers, body in switch.cases.items():
-            listed = map(spell, (numbers,) if isinstance(numbers, int) else numbers)
+            listed = map(spell, _listed(numbers))
             # A comma as a character would split the list.
             text = ", ".join("44" if each == "','" else each for each in listed)
             cases.append(Node("case", text, [self._block(body)]))
@@ -213,7 +218,11 @@ class Statements:
         if not isinstance(target, Expr.VirtualVariable):
             return self._assign(expressions.value(target), source, statement)
         local, address = self._context.local(target), self._context.address_of(statement)
-        if local.is_noise:
+        is_idle = target.was_stack and not local.is_read and not local.is_addressed
+        is_unset = isinstance(source, Expr.VirtualVariable) and self._context.local(source).is_unset
+        if self._context.is_settling and (
+            is_unset or (is_idle and self._context.is_register_save(address))
+        ):
             return []
         if address is not None:
             local.first_set = min(local.first_set or address, address)
@@ -280,3 +289,15 @@ class Statements:
 
     def _lower_NoOp(self, _: Any) -> list[Node]:
         return []
+
+
+def _listed(values: int | tuple[int, ...]) -> tuple[int, ...]:
+    return (values,) if isinstance(values, int) else values
+
+
+def _plus(arithmetic: Arithmetic, node: Node, amount: int) -> Node:
+    node, size = arithmetic.low(node, 4), 4
+    if node.kind == "binary" and node.text == "-" and node.children[1].value == amount:
+        return node.children[0]
+    sign = "-" if amount < 0 else "+"
+    return arithmetic.operate(sign, node, arithmetic.number(abs(amount), size), size, None)
