@@ -7,7 +7,7 @@ from typing import Any
 
 from engines.angr.c import model as c
 from engines.angr.c.parser import Parser
-from engines.angr.c.tokens import NAME
+from engines.angr.c.preprocessor import NAME
 from engines.wire import EngineError
 
 _RECORD = re.compile(r"(?:#pragma.*\n)?(struct|union)\b")
@@ -52,7 +52,7 @@ class TypeLibrary:
         self.target = target
         self.declarations = declarations or {}
         self._types: dict[str, c.CType | None] = {}
-        self._parsed: dict[str, tuple[str | None, c.CType]] = {}
+        self._parsed: dict[str, c.CType] = {}
 
     def copy(self) -> "TypeLibrary":
         return TypeLibrary(self.target, dict(self.declarations))
@@ -63,6 +63,9 @@ class TypeLibrary:
         else:
             self.declarations[name] = declaration
         self._types, self._parsed = {}, {}
+
+    def has(self, name: str) -> bool:
+        return name in self.declarations
 
     def find(self, name: str) -> c.CType | None:
         if name in self.declarations and name not in self._types:
@@ -100,7 +103,7 @@ class TypeLibrary:
         if text not in self._parsed:
             with _bounded():
                 self._parsed[text] = Parser(text, self).declaration()
-        return self._parsed[text][1]
+        return self._parsed[text]
 
     def size_of(self, text: str) -> int:
         return c.required_size(self.parse(text))

@@ -57,7 +57,8 @@ class Aarch64Conditions(CCallRewriterBase):
         if operation not in _OPERATIONS:
             return None
         name, bits = _OPERATIONS[operation]
-        first, second = (self._to_bits(each, bits, tags) for each in (first, second))
+        narrowed: list[Any] = [self._to_bits(each, bits, tags) for each in (first, second)]
+        first, second = narrowed
         zero, even = Expr.Const(number(), 0, bits, **tags), condition & ~1
         if even == _MI:
             result = first if name == "Logic" else combine(name, first, second)

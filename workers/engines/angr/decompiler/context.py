@@ -80,7 +80,7 @@ class Context:
         return self.locals.get(self._manager.unified_variable(variable) or variable, create)
 
     def register_name(self, offset: int, size: int) -> str:
-        arch = self.program.project.arch
+        arch: Any = self.program.project.arch
         return arch.register_names.get(offset) or arch.translate_register_name(offset, size)
 
     def address_of(self, node: Any) -> int | None:

@@ -430,7 +430,7 @@ class Expressions:
     def _callee(self, target: Any) -> Node:
         statics = self.context.statics
         is_loaded = isinstance(target, Expr.Load) and _is_number(target.addr)
-        constant = target.addr if is_loaded else target
+        constant: Any = target.addr if is_loaded else target
         address = statics.declared(constant.value, True) if _is_number(constant) else None
         if address is not None and (not is_loaded or statics.is_slot(address)):
             return statics.function(address) or self.value(target)

@@ -71,7 +71,7 @@ check_rewrites()
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
 # Every prototype is given.
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
-region_simplifier.InterferenceChecker = _FoldingChecker
+vars(region_simplifier)["InterferenceChecker"] = _FoldingChecker
 
 
 def structure(program: Program, function: Function) -> Any:
