@@ -232,6 +232,7 @@ Deno.test("recipe vtables", needs("g++"), async () => {
   await using shapes = await bench("shapes.cpp", { linkFlags: ["-lstdc++"] });
   const rows = await shapes.run("vtables");
   assert.deepEqual(Object.fromEntries(rows.map((row) => [row.class, row.methods])), {
+    "Canvas": [null, null, "__cxa_pure_virtual"],
     "Shape": ["_ZNK5Shape5sidesEv", "__cxa_pure_virtual", "__cxa_pure_virtual"],
     "Square": [
       "_ZNK6Square5sidesEv",

@@ -52,7 +52,7 @@ export function formatReport({ engine, engineVersion, notes, results }: Report):
   const figures = Map.groupBy(passed.filter(({ detail }) => detail), ({ name }) => name);
   if (figures.size > 0) lines.push("", "### Measured", "");
   for (const [name, rows] of figures) {
-    lines.push(`- ${name}`, ...rows.map(({ subject, detail }) => `  - ${subject}: ${detail}`));
+    lines.push(`- ${name}: ${rows.map((row) => `${row.detail} (${row.subject})`).join("; ")}`);
   }
   return lines.map(escapeControls).join("\n");
 }

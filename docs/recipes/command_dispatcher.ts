@@ -15,10 +15,12 @@ const switches = db.instructions.getSwitches().flatMap((table) => {
 });
 
 const word = BigInt(db.metadata().bitness / 8);
-const tables = db.strings.getAll({ minLength: 2 }).flatMap((name) =>
-  db.xrefs.toEa(name.address).filter((xref) => !xref.function).flatMap(({ from }) =>
-    db.xrefs.fromEa(from + word).flatMap(({ to }) => db.functions.getAt(to) ?? [])
-      .map((handler) => ({ command: name.text, at: from, handler: handler.name }))
-  )
-);
+const pointersToCode = db.segments.getAll().filter((s) => s.permissions.includes("x"))
+  .flatMap((segment) => db.xrefs.toEa(segment, { kind: "offset" })).filter((x) => !x.function);
+const tables = pointersToCode.flatMap(({ from, to }) => {
+  const [name] = db.heads.getAt(from - word) ? db.xrefs.fromEa(from - word) : [];
+  const command = name && !db.functions.getAt(name.to) && db.strings.getAt(name.to);
+  const handler = db.functions.getAt(to);
+  return command && handler ? { command, at: from - word, handler: handler.name } : [];
+});
 return [...switches, ...tables];

@@ -22,7 +22,8 @@ function find(constant: number | string) {
 
 return Object.entries(constants).flatMap(([algorithm, constant]) =>
   find(constant).map((hit) => {
-    const users = hit.function ? [hit] : db.xrefs.toEa(hit.address);
+    const near = { start: hit.address - 8n, end: hit.address + 1n }; // a table may start earlier
+    const users = hit.function ? [hit] : db.xrefs.toEa(near);
     const functions = [...new Set(users.flatMap((user) => user.function?.name ?? []))];
     return { algorithm, address: hit.address, functions };
   })

@@ -4,11 +4,15 @@ const known = (names: string[]) => names.filter((name) => db.names.resolve(name)
 const sources = known(["recv", "recvfrom", "read", "fgets", "fread", "getenv", "ReadFile"]);
 const sinks = known(["system", "popen", "execve", "strcpy", "sprintf", "WinExec"]);
 
-// An import calls nothing of ours, so a path starts at a function that calls the source.
+// Input is in the hands of the function that reads it, and of those that it returns to.
+const holders = (source: string) =>
+  db.functions.getCallGraph({ roots: [source], direction: "callers", depth: 2 }).nodes
+    .filter(({ name }) => name !== source);
+
 return sources.flatMap((source) =>
-  db.functions.getCallers(source).flatMap((reader) =>
+  holders(source).flatMap((holder) =>
     sinks.flatMap((sink) =>
-      db.functions.getPaths(reader, sink, { limit: 3 })
+      db.functions.getPaths(holder, sink, { limit: 3 })
         .map((path) => ({ source, path: path.map((f) => f.name) }))
     )
   )

@@ -9,7 +9,9 @@ const usedStrings = db.strings.getAll({ minLength: 6 }).filter((s) => s.function
 return {
   file: `${format} ${processor}, ${functions.length} functions`,
   entryPoint,
-  segments: db.segments.getAll().map((s) => `${s.name} ${s.permissions}`).join(", "),
+  segments: top(6, db.segments.getAll(), (s) => Number(s.end - s.start)).map((s) =>
+    `${s.name} ${s.permissions} ${s.end - s.start}`
+  ),
   exports: db.entries.getAll().filter((e) => e.kind === "export").slice(0, 20).map((e) => e.name),
   imports: top(40, db.imports.getAll(), (i) => i.callCount).map((i) => i.name).join(" "),
   largest: top(5, functions, (f) => f.size).map((f) => `${f.name}: ${f.size} bytes`),

@@ -4,11 +4,16 @@
 const word = BigInt(db.metadata().bitness / 8);
 const pointersTo = (at: bigint) => db.xrefs.toEa(at).filter((x) => !x.function).map((x) => x.from);
 
-function methodsFrom(slot: bigint): string[] {
+function methodsFrom(slot: bigint, nulls = 0): string[] {
+  if (!db.heads.getAt(slot)) return [];
   const target = db.xrefs.fromEa(slot)[0]?.to ?? slot; // an import's slot has the import's name
   const name = db.names.getAt(target);
   const isMethod = db.functions.getAt(target) || name?.includes("pure_virtual");
-  return isMethod ? [name, ...methodsFrom(slot + word)] : [];
+  if (isMethod) return [name, ...methodsFrom(slot + word)];
+  // GCC leaves an abstract class's two destructors null.
+  const isNull = nulls < 2 && db.bytes.getValueAt(slot, "pointer") === 0n;
+  const rest = isNull ? methodsFrom(slot + word, nulls + 1) : [];
+  return rest.length > 0 ? [null, ...rest] : [];
 }
 
 return db.strings.getAll({ match: /^(N|St)?\d+[A-Z_]\w*$/i, minLength: 2 }).flatMap((name) =>
