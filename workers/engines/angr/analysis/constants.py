@@ -8,7 +8,7 @@ from pyvex import IRSB
 from engines.angr.analysis.graph import Graph, Node
 from engines.angr.vex.lifter import Run
 from engines.angr.vex.machine import Machine, Outcome
-from engines.angr.vex.state import State
+from engines.angr.vex.state import State, frame_offset
 
 # The Windows libraries whose functions leave their arguments for the caller to remove.
 _C_LIBRARIES = ("msvcr", "ucrt", "api-ms-win-crt", "vcruntime", "lib", "cygwin")
@@ -18,6 +18,7 @@ class Constants:
     def __init__(self, machine: Machine, graph: Graph) -> None:
         self.machine = machine
         self._graph = graph
+        self._depths: dict[Node, int | None] = {}
         self._pops: dict[int, int | None] = {}
 
     def solve(self, entries: Iterable[Node], nodes: Collection[Node]) -> dict[Node, Outcome]:
@@ -45,6 +46,15 @@ class Constants:
                 nodes += fresh
         nodes.sort(key=lambda each: each.start)
         return self.solve([each for each in nodes if each.start in starts], nodes)
+
+    def depth_after(self, node: Node, starts: Container[int]) -> int | None:
+        """The stack pointer's distance from its value at the function's entry."""
+        if node not in self._depths:
+            for each, outcome in self.leading_to(node, starts).items():
+                sp = outcome.state.registers.get(self.machine.processor.sp)
+                if each.exit == "jump" or each is node:
+                    self._depths[each] = frame_offset(sp)
+        return self._depths[node]
 
     def alone(self, node: Run, registers: dict[int, int] | None = None) -> Outcome:
         state = self.machine.entry_state()

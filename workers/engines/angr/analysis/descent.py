@@ -28,6 +28,8 @@ class Descent:
         self.starts: set[int] = set()
         # The starts that only a pointer or a search gave: a switch may show them to be its cases.
         self.guessed: set[int] = set()
+        # The starts that only jumps lead to. They are found anew with each division.
+        self.derived: set[int] = set()
         # Code that nothing is seen to lead to, inside some function.
         self.orphans: set[int] = set()
         # The calls of each function.
@@ -49,6 +51,9 @@ class Descent:
 
     def add_function(self, target: int, guessed: bool = False) -> None:
         address = self.plain(target)
+        if address in self.derived:
+            self.derived.remove(address)
+            self.guessed.update([address] if guessed else [])
         if not guessed:
             self.guessed.discard(address)
         if address not in self.starts:
@@ -124,18 +129,14 @@ class Descent:
 
     def _decode(self, address: int, thumb: bool) -> Node | None:
         limit = self.territory.limit(address) if self.is_aligned(address | thumb) else None
+        if not self.image.is_x86 and self.graph.is_inside_instruction(address):
+            return None
         run = None if limit is None else self.lifter.decode(address, thumb, limit)
         if run is None:
             return None
-        if run.exit == "call" and run.target is not None:
-            # A call of the next instruction, or past one word, only fetches the program counter.
-            skips = self.lifter.processor.family == "PPC32" and run.target == run.end + 4
-            if self.plain(run.target) in self.starts:
-                pass
-            elif run.target == run.end | thumb:
-                run.exit, run.target = "next", None
-            elif skips:
-                run.exit = "jump"
+        if run.exit == "call" and run.target == run.end | thumb and run.end not in self.starts:
+            # A call of the next instruction only fetches the program counter.
+            run.exit, run.target = "next", None
         for start, end in run.literals:
             self.territory.note_data(start, end)
         node = self.graph.add(run)
@@ -150,7 +151,7 @@ class Descent:
         self._edges += node.branches
         for at, _ in node.branches:
             # A branch in the middle, such as an `it` block's, ends a block too.
-            if at < self.lifter.site(node) and at in node.instructions:
+            if at < self.lifter.site(node):
                 self._edges.append((at, node.instructions[node.instructions.index(at) + 1] | thumb))
         return node
 

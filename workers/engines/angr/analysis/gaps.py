@@ -4,10 +4,12 @@ import re
 from bisect import bisect_right
 
 from engines.angr.analysis.descent import Descent
+from engines.angr.analysis.partition import reach_of
 from engines.angr.ranges import Span, around, merge
 from engines.angr.vex.state import Imported
 
 _MOST_TRIED_BLOCKS = 48
+_TELLING_BLOCKS = 200
 _TEXT = re.compile(rb"[\t\n\r -~]{12}|[\t\n\r -~]{3,}\0|(?:[ -~]\0){5}")
 # How functions commonly begin, in each byte order.
 _PROLOGUES = {
@@ -27,6 +29,7 @@ class Gaps:
         self._descent = descent
         self._image, self._lifter = descent.image, descent.lifter
         self._graph, self._territory = descent.graph, descent.territory
+        self._may_be_thumb = True
         family = self._lifter.processor.family
         prologue = _PROLOGUES.get(f"{family} {self._image.endian}") or _PROLOGUES.get(family)
         self._prologue = re.compile(prologue or rb"(?!)", re.DOTALL)
@@ -59,22 +62,31 @@ class Gaps:
 
     def sweep(self, pieces: list[Span]) -> None:
         """Everything outside the extents. What lies inside a piece is that piece's."""
-        territory = self._territory
+        territory, nodes = self._territory, self._graph.nodes.values()
+        # Nearly anything decodes as Thumb, so it is not guessed in a program that has none.
+        self._may_be_thumb = len(nodes) < _TELLING_BLOCKS or any(node.thumb for node in nodes)
         skipped = merge([*territory.stub_areas, *(extent[:2] for extent in territory.extents)])
         for at, end in territory.areas:
             if not self._image.has_sections and territory.extents:
                 # Beyond the unwind table's functions lie the file's headers and constants.
                 at, end = max(at, territory.extents[0].start), min(end, territory.extents[-1].end)
             doubtful = False
+            # The function that was found last, whose holes are its own.
+            last = (at, at)
             while (at := self._next_unknown(at, end)) < end:
                 if span := around(skipped, at):
-                    at = span[1]
+                    at, last = span[1], (at, at)
                     continue
                 target = self.guess_mode(at)
                 wanted = not doubtful or self._has_prologue(at)
                 if wanted and self.is_code(target):
-                    self.add(target, [(at, end)] if self._follows_call(at) else pieces)
+                    is_hole = at < last[1] and self._descent.starts.isdisjoint(
+                        range(last[0] + 1, at)
+                    )
+                    self.add(target, [(at, end)] if is_hole or self._follows_call(at) else pieces)
                     self._descent.run()
+                    if at in self._descent.starts and (entry := self._graph.nodes.get(at)):
+                        last = (at, reach_of(self._descent, entry))
                     doubtful = False
                     at += at not in self._graph.holders
                 else:
@@ -110,7 +122,9 @@ class Gaps:
         while pending and len(seen) < _MOST_TRIED_BLOCKS:
             target, after_call = pending.pop()
             at = descent.plain(target)
-            if at in seen or at in self._graph.holders or at in self._image.import_at:
+            if (holder := self._graph.holders.get(at)) and holder.thumb != (target != at):
+                return False
+            if holder or at in seen or at in self._image.import_at:
                 continue
             seen.add(at)
             limit = self._territory.limit(at) if descent.is_aligned(target) else None
@@ -124,11 +138,12 @@ class Gaps:
             if run.exit in ("next", "call"):
                 pending.append((run.end | run.thumb, run.exit == "call" or after_call))
             if run.exit == "jump" and run.target is not None:
-                pending.append((run.target, False))
+                pending.append((run.target, after_call))
             elif run.exit == "call" and run.target is not None:
                 callee = descent.plain(run.target)
                 is_known = self._territory.limit(callee) or callee in self._image.import_at
-                if not is_known or self._is_taken(callee):
+                # Firmware calls into a ROM that is not in the file.
+                if not (is_known or self._has_prologue(first)) or self._is_taken(callee):
                     return False
         return True
 
@@ -172,7 +187,7 @@ class Gaps:
 
     def guess_mode(self, at: int) -> int:
         """ARM instructions nearly all begin with the condition "always", and Thumb ones seldom."""
-        if not self._image.is_arm:
+        if not self._image.is_arm or not self._may_be_thumb:
             return at
         if self._lifter.processor.only_thumb or at % 4:
             return at | 1

@@ -24,9 +24,6 @@ class Node(Run):
         known = self.target is not None or self.imported is not None or self.switch is not None
         return self.exit == "jump" and not known
 
-    def falls_into(self, other: "Node") -> bool:
-        return self.end == other.start and self.switch is None
-
 
 class Graph:
     def __init__(self) -> None:

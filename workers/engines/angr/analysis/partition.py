@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from engines.angr.analysis.descent import Descent
 from engines.angr.analysis.graph import Node
 from engines.angr.ranges import Span
-from engines.angr.vex.state import frame_offset
 
 
 @dataclass(eq=False)
@@ -24,6 +23,11 @@ class Body:
 
 def find_pieces(descent: Descent) -> list[Body]:
     """One for each start, in address order. Adds the starts that only a jump leads to."""
+    # A guess was wrong if the code before it runs on into it.
+    wrong = {at for at in descent.guessed if _is_fallen_into(descent, at)}
+    descent.starts.difference_update(descent.derived, wrong)
+    descent.guessed -= wrong
+    declared = set(descent.starts)
     while True:
         known = len(descent.starts)
         groups: list[list[Node]] = []
@@ -34,6 +38,7 @@ def find_pieces(descent: Descent) -> list[Body]:
         pieces = [piece for nodes in groups if (piece := _settle(descent, nodes))]
         if len(descent.starts) == known:
             break
+    descent.derived = descent.starts - declared
     for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
         extent = descent.territory.extent_around(piece.address)
         end = extent.end if extent else max(node.end for node in piece.nodes)
@@ -86,6 +91,32 @@ def join_chunks(descent: Descent, pieces: list[Body], functions: Container[int])
     return list(bodies.values())
 
 
+def reach_of(descent: Descent, entry: Node) -> int:
+    """Where the code that follows a function's start ends, as far as it is known."""
+    nodes, seen, end = [entry], {entry}, entry.end
+    for node in nodes:
+        for each in node.successors:
+            if each in seen or each.start < entry.start or each.start in descent.starts:
+                continue
+            if each.start < end or not _is_tail_call(descent, node, each):
+                seen.add(each)
+                nodes.append(each)
+                end = max(end, each.end)
+    return end
+
+
+def _is_fallen_into(descent: Descent, address: int) -> bool:
+    node = descent.graph.nodes.get(address)
+    return node is not None and any(
+        each.exit == "next"
+        and each.end == address
+        and descent.lifter.skip_padding(each.start) < address
+        and not descent.lifter.ends_in_jump(each)
+        and not all(before.exit == "call" for before in each.predecessors)
+        for each in node.predecessors
+    )
+
+
 def _settle(descent: Descent, nodes: list[Node]) -> Body | None:
     """Keeps those of the blocks between two starts that are the first one's, and adds any start
     that lies among them."""
@@ -125,20 +156,20 @@ def _flood(roots: Iterable[Node], inside: Container[Node]) -> set[Node]:
 
 
 def _tail_called(descent: Descent, nodes: list[Node]) -> list[int]:
-    """The first function that follows another and that only tail calls lead to: no other edge
-    passes its start."""
+    """The functions that follow another and that only tail calls lead to: no other edge passes
+    their start."""
     inside = set(nodes)
     lowest: list[int] = []
     for node in reversed(nodes):
         targets = [each.start for each in node.successors if each in inside]
         lowest.append(min([*targets, *lowest[-1:], node.start]))
-    highest = 0
+    highest, found = 0, list[int]()
     for before, node, back in zip(nodes, nodes[1:], lowest[-2::-1], strict=False):
         highest = max([highest, *(each.start for each in before.successors if each in inside)])
         apart = highest <= node.start <= back and node.predecessors
         if apart and all(_is_tail_call(descent, source, node) for source in node.predecessors):
-            return [node.start]
-    return []
+            found.append(node.start)
+    return found
 
 
 def _is_tail_call(descent: Descent, source: Node, target: Node) -> bool:
@@ -149,5 +180,4 @@ def _is_tail_call(descent: Descent, source: Node, target: Node) -> bool:
         return False
     if target.start not in descent.starts and descent.territory.extent_around(target.start):
         return False
-    state = descent.constants.leading_to(source, descent.starts)[source].state
-    return frame_offset(state.registers.get(descent.lifter.processor.sp)) == 0
+    return descent.constants.depth_after(source, descent.starts) == 0

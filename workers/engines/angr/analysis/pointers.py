@@ -69,14 +69,19 @@ class Addresses:
         if image.shift:
             # Only the program counter can have led this high.
             return address if self._low <= address <= self._high else None
+        if image.format == "pe" and address == image.base and image.bitness == 64:
+            return address
         # The end of an array is an address too.
         return address if around(self._spans, address) or around(self._spans, address - 1) else None
 
     def in_data(self, code: list[Span]) -> Iterator[tuple[int, int]]:
         """Each word outside the code that holds an address, and that address."""
         image, memory = self._image, self._memory
+        is_mips = image.architecture.startswith("MIPS")
         for at in image.pointers:
-            if not around(code, at) and (value := memory.integer(at, image.word)) is not None:
+            value = None if around(code, at) else memory.integer(at, image.word)
+            # MIPS keeps the upper halves of addresses among its slots.
+            if value is not None and not (is_mips and value & 0xFFFF == 0):
                 yield at, value
         if image.relocatable:
             return

@@ -98,7 +98,7 @@ class References:
         if target == node.target and not self._image.is_x86:
             return True
         if plain == node.end and node.exit in ("call", "next"):
-            return at >= self._descent.lifter.site(node)
+            return not self._image.is_x86 or at == node.instructions[-1]
         return 0 < plain - at <= 8 and plain in node.instructions
 
     def _note_arguments(self, node: Node, state: State, facts: Facts) -> None:

@@ -69,12 +69,15 @@ class _Analysis:
         if self._image.relocatable:
             self._follow_data()
         # Where data lies among the code, all that code points to is followed before any search.
-        swept = self._image.has_sections and self._sweep()
+        swept = self._image.has_sections and not self._image.is_arm and self._sweep()
         for attempt in range(_MOST_ROUNDS):
             facts = self._find_references()
             known = self._measure()
             descent.run()
-            xrefs = (xref for each in facts.values() for xref in each.xrefs)
+            xrefs = [xref for each in facts.values() for xref in each.xrefs]
+            for each in facts.values() if not swept else ():
+                for start, size in each.data_sizes.items():
+                    descent.territory.note_data(start, start + size)
             self._follow_pointers([xref.target for xref in xrefs if xref.kind == "offset"])
             if not swept and (known == self._measure() or attempt == _MOST_ROUNDS // 2):
                 swept = self._sweep()

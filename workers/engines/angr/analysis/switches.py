@@ -8,6 +8,7 @@ from engines.angr.analysis.constants import Constants
 from engines.angr.analysis.graph import Node
 from engines.angr.index import Switch
 from engines.angr.vex.operators import signed
+from engines.angr.vex.state import State
 from engines.angr.vex.terms import Guard, Path, Term, Value, evaluate, parts_of
 
 _MOST_CASES = 4096
@@ -60,7 +61,7 @@ class SwitchFinder:
         solved = cache(lambda: self._constants.leading_to(jump, self._starts))
         routes = list(islice(self._routes(jump), _MOST_PATHS))
         for route in routes:
-            yield Path(machine, [*route], machine.fixed)
+            yield Path(machine, route, State(machine.fixed, {}))
         for route in routes:
             first = route[0]
             states = [
@@ -71,7 +72,7 @@ class SwitchFinder:
             for other in states[1:]:
                 states[0].meet(other)
             if states:
-                yield Path(machine, [*route], states[0].registers)
+                yield Path(machine, route, states[0])
 
     def _routes(self, jump: Node) -> Iterator[list[Node]]:
         routes = [[jump]]

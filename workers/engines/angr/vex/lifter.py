@@ -54,13 +54,17 @@ class Lifter:
             return self._decode_unlifted(start, thumb, limit)
         shift = self.image.shift
         end = start + irsb.size
-        instructions = tuple(at - shift - thumb for at in irsb.instruction_addresses)
+        marks = irsb.instruction_addresses
+        if irsb.has_statements:
+            # Several lifters made it, and the list is only the first one's.
+            marks = [s.addr + s.delta for s in irsb.statements if isinstance(s, pyvex.stmt.IMark)]
+        instructions = tuple(dict.fromkeys(at - shift - thumb for at in marks))
         if self.processor.is_mips:
             # VEX takes a branch and its delay slot for one instruction.
             instructions = tuple(range(start, end, 4))
         while instructions and instructions[-1] >= end:
             instructions = instructions[:-1]
-        if end > limit or not instructions:
+        if end > limit or instructions[:1] != (start,):
             return None
         target = irsb.default_exit_target
         if target is not None:
@@ -68,6 +72,9 @@ class Lifter:
         run = Run(start, end, thumb, instructions, "next")
 
         kind = irsb.jumpkind
+        if self.processor.family == "PPC32" and kind == "Ijk_Call" and target == end + 4:
+            # It passes one word of data, whose address it wants.
+            kind = "Ijk_Boring"
         if self.processor.family == "RISCV64" and self._ends_with(run, _RISCV_STUB_JUMP):
             kind = "Ijk_Boring"
         if kind == "Ijk_Ret":
@@ -78,6 +85,7 @@ class Lifter:
             run.exit, run.target = "call" if kind == "Ijk_Call" else "jump", target
         for at, _, statement in irsb.exit_statements:
             at, target = at - shift - thumb, (statement.dst.value - shift) & self._mask
+            at = at if at in instructions else instructions[-1]
             if statement.jumpkind == "Ijk_Call" and target != end:
                 run.exit, run.target = "call", target
                 run.branches.append((at, end))
@@ -147,7 +155,7 @@ class Lifter:
 
     def _is_false_skip(self, run: Run, at: int, target: int) -> bool:
         """VEX guards each Thumb instruction that it cannot prove to be outside an `it` block."""
-        if not run.thumb or at not in run.instructions:
+        if not run.thumb:
             return False
         position = run.instructions.index(at)
         if target - 1 != (*run.instructions, run.end)[position + 1]:

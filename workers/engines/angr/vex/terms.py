@@ -9,6 +9,7 @@ from pyvex import expr, stmt
 from engines.angr.vex.lifter import Run
 from engines.angr.vex.machine import Machine, size_of
 from engines.angr.vex.operators import Operator, comparison, operator_named
+from engines.angr.vex.state import Imported, State
 
 
 @dataclass(slots=True, eq=False)
@@ -40,11 +41,17 @@ class Path:
     """Loads see earlier stores to the same term, and no other: a bound that is compared in
     memory and then loaded again is one term."""
 
-    def __init__(self, machine: Machine, runs: list[Run], known: dict[int, int]) -> None:
+    def __init__(self, machine: Machine, runs: list[Run], known: State) -> None:
         self._machine = machine
         self._terms: dict[tuple[object, ...], Term] = {}
-        self._registers: dict[int, Value] = {r: v for r, v in known.items() if type(v) is int}
-        self._stored: dict[tuple[Value, int], Value] = {}
+        self._registers: dict[int, Value] = {
+            register: value
+            for register, value in known.registers.items()
+            if type(value) is not Imported
+        }
+        self._stored: dict[tuple[Value, int], Value] = {
+            (at, size): value for at, (value, size) in known.stack.items() if type(value) is int
+        }
         self.guards: list[Guard] = []
         self.target: Value = Term("unknown")
         for run, following in zip(runs, [*runs[1:], None], strict=True):
