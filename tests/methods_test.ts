@@ -1,5 +1,7 @@
 // What the worker's methods promise beyond the conformance cases, on the real engine.
 import { deepStrictEqual, match, ok, rejects, strictEqual } from "node:assert";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { buildFixture } from "../conformance/mod.ts";
 import { workspace } from "./support/workspace.ts";
 
@@ -154,7 +156,9 @@ Deno.test("the methods keep their promises on general.c", async (test) => {
 
 Deno.test("a C++ function answers to its demangled name", async () => {
   await using space = await workspace();
-  const { unstripped, address, symbols } = await buildFixture("shapes.cpp", { linkFlags: ["-lstdc++"] });
+  const { unstripped, address, symbols } = await buildFixture("shapes.cpp", {
+    linkFlags: ["-lstdc++"],
+  });
   const { db } = await space.open({}, unstripped);
   strictEqual(await db.names.resolve("curved::Circle::area"), address("_ZNK6curved6Circle4areaEv"));
   strictEqual(await db.names.resolve("measure"), address("_Z7measureRK5Shape"));
@@ -163,4 +167,28 @@ Deno.test("a C++ function answers to its demangled name", async () => {
     symbols.map(({ name }) => name).filter((name) => name.startsWith("_ZNK6Square")).sort(),
   );
   await rejects(db.functions.getAt("Square::aera"), { message: /Did you mean "Square::area"/ });
+});
+
+Deno.test("a library's calls through its own stubs are calls of its functions", async () => {
+  await using space = await workspace();
+  const source = join(space.folder, "library.c");
+  Deno.writeTextFileSync(
+    source,
+    `int inner(const char *text) { return text[0]; }
+     int outer(void) { return inner("first") + inner("second"); }`,
+  );
+  const { path } = await buildFixture(pathToFileURL(source), {
+    kind: "library",
+    flags: ["-O0", "-fvisibility=default"],
+  });
+  const { db } = await space.open({}, path);
+  const names = (rows) => rows.map(({ name }) => name);
+  deepStrictEqual(names(await db.functions.getCallers("inner")), ["outer"]);
+  deepStrictEqual(names(await db.functions.getCallees("outer")), ["inner"]);
+  deepStrictEqual((await db.functions.findCalls("inner")).map(({ args }) => args[0].string), [
+    "first",
+    "second",
+  ]);
+  deepStrictEqual((await db.functions.getPaths("outer", "inner")).map(names), [["outer", "inner"]]);
+  deepStrictEqual((await db.functions.getAll({ match: "inner" })).map((f) => f.callCount), [2]);
 });

@@ -57,7 +57,7 @@ export interface EngineType {
   members: { name: string; type: string; offset: number; size: number; value: Hex | null }[];
 }
 
-/** How to read a C type from bytes. Sizes and offsets are in bytes, `bits` in bits. */
+/** How to read a C type from bytes. Sizes and offsets are in bytes, `bits` in bits as declared. */
 export type Layout =
   | { kind: "unsigned" | "signed" | "float" | "pointer" | "char"; size: number }
   | { kind: "array"; size: number; count: number; element: Layout }
@@ -76,7 +76,10 @@ export type Layout =
 export interface EditReadingCalls {
   /** Never starts a re-analysis. */
   "edits.read"(args: { slots: Slot[] }): SlotValue[];
-  /** Every slot of these kinds that holds a value; for `name`, symbols too. */
+  /**
+   * Every slot of these kinds that holds a value: for `name`, symbols too, and for `head` within
+   * `ranges`, what the analysis found too.
+   */
   "edits.list"(args: { kinds: Slot["kind"][]; ranges?: { start: Hex; end: Hex }[] }): Change[];
   "types.all"(args: Nothing): EngineType[];
   /** The types that `source` declares, each after those that it needs, as `type` slots hold them. */
@@ -89,8 +92,9 @@ export interface EditReadingCalls {
 /** Calls that only the journal's owner makes. */
 export interface EditingCalls {
   /**
-   * Changes nothing. Throws for a change that cannot be made. Otherwise gives the slot's value now,
-   * the new value as a read-back will spell it, and whether setting `old` again would be exact.
+   * Changes nothing. Throws for a change that cannot be made, with `conflict` for a taken name.
+   * Otherwise gives the slot's value now, the new value as a read-back will spell it, and whether
+   * setting `old` again would be exact. A change may rest on earlier ones of the batch.
    */
   "edits.prepare"(
     args: { changes: Change[] },

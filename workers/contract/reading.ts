@@ -94,7 +94,10 @@ export interface EngineVariable {
   stackOffset: number | null;
 }
 
-/** The reading calls that every engine answers. Lists come in address order. */
+/**
+ * The reading calls that every engine answers. Lists come in address order. Edits are located with
+ * `segments.all`, `imports.all`, `bytes.loaded` and `names.resolve`, so those never re-analyse.
+ */
 export interface ReadingCalls {
   /** Import stubs included; no padding and no externs. */
   "functions.all"(args: Nothing): EngineFunction[];

@@ -1,5 +1,5 @@
 import type { FunctionRef, Hex } from "../contract/mod.ts";
-import { calleesAt, usesOf } from "./callers.ts";
+import { calleesAt, usesOfCallees } from "./callers.ts";
 import type { Context } from "./context.ts";
 import { ownFunctions } from "./function_table.ts";
 import { importRefs, importTable } from "./import_table.ts";
@@ -21,7 +21,7 @@ interface Edge {
 async function edgesInto(context: Context, nodes: FunctionRef[]): Promise<Edge[]> {
   const imports = await importTable(context);
   const byEntry = new Map(nodes.map((node) => [node.address, node]));
-  return await collect(context, await usesOf(context, [...byEntry.keys()]), (xref) => {
+  return await collect(context, await usesOfCallees(context, [...byEntry.keys()]), (xref) => {
     const callee = byEntry.get(imports.byAddress.get(xref.to)?.address ?? xref.to);
     if (!callee || !xref.function || !isCall(xref)) return undefined;
     return imports.byAddress.has(xref.function.address)

@@ -2,11 +2,13 @@
 import type { LocationArgument, WireResult } from "../../api-types/mod.ts";
 import type { EngineFunction, EngineXref, FunctionRef, Hex } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
+import { forwardingStubs } from "./forwarding_stubs.ts";
 import { addressesOf, importRefAt, importRefs, importTable, isLinkage } from "./import_table.ts";
-import { functionsAround, importAt, locate, locateFunction, toRef } from "./locations.ts";
+import { functionsAround, importAt, locate, locateFunction, spansOf, toRef } from "./locations.ts";
+import { memoryMap } from "./memory.ts";
 import { collect, forEachPaced } from "./pacing.ts";
 import { bySource, isCall, isTransfer, rangesAt, xrefsFrom, xrefsTo } from "./references.ts";
-import { byAddress, compareHex, toHex } from "./spans.ts";
+import { byAddress, compareHex, spanAround, toHex } from "./spans.ts";
 
 type Caller = WireResult<"functions.getCallers">[number];
 
@@ -15,7 +17,7 @@ export async function locateCallee(context: Context, at: LocationArgument): Prom
   const imported = await importRefAt(context, toHex(await locate(context, at)));
   if (imported) return imported;
   const found = await locateFunction(context, at, "For references to data, call db.xrefs.toEa.");
-  return await importRefAt(context, found.address) ?? toRef(found);
+  return (await calleesAt(context, [found.address])).get(found.address) ?? toRef(found);
 }
 
 /** The program's own references to these addresses, or to the imports that they mean. */
@@ -29,9 +31,20 @@ export async function usesOf(context: Context, targets: Hex[]): Promise<EngineXr
   return await collect(context, xrefs, (xref) => isLinkage(imports, xref) ? undefined : xref);
 }
 
+/** The same, with a reference to a function's stub leading to the function. */
+export async function usesOfCallees(context: Context, callees: Hex[]): Promise<EngineXref[]> {
+  const { stubs, targets } = await forwardingStubs(context);
+  const own = callees.flatMap((callee) => stubs.get(callee) ?? []).map(({ address }) => address);
+  return await collect(context, await usesOf(context, callees.concat(own)), (xref) => {
+    if (targets.has(xref.function?.address ?? "")) return undefined;
+    const to = targets.get(xref.to);
+    return to ? { ...xref, to } : xref;
+  });
+}
+
 /** One for each site, in address order. */
 export async function callsOf(context: Context, callee: Hex): Promise<EngineXref[]> {
-  const calls = (await usesOf(context, [callee])).filter(isCall).sort(bySource);
+  const calls = (await usesOfCallees(context, [callee])).filter(isCall).sort(bySource);
   return calls.filter(({ from }, index) => from !== calls[index - 1]?.from);
 }
 
@@ -50,14 +63,17 @@ export function importCallCounts(context: Context): Promise<Map<Hex, number>> {
 }
 
 export async function callersOf(context: Context, callee: Hex): Promise<Caller[]> {
-  const uses = await usesOf(context, [callee]);
+  const { targets } = await forwardingStubs(context);
+  const uses = await usesOfCallees(context, [callee]);
   const slots = uses.filter((xref) => xref.function === null && xref.kind === "offset");
   const loads = await xrefsTo(context, rangesAt(slots.map(({ from }) => from)));
   const rows = new CallerRows();
   await forEachPaced(context, uses, (xref) => {
     if (isCall(xref) || !isTransfer(xref)) rows.add(xref.function, xref.from, isCall(xref));
   });
-  for (const xref of loads.filter(readsTarget)) rows.add(xref.function, xref.from, false);
+  for (const xref of loads.filter(readsTarget)) {
+    if (!targets.has(xref.function?.address ?? "")) rows.add(xref.function, xref.from, false);
+  }
   return rows.sorted();
 }
 
@@ -73,13 +89,17 @@ export async function calleesAt(
 ): Promise<Map<Hex, FunctionRef>> {
   const imports = await importTable(context);
   const distinct = [...new Set(addresses)];
-  const functions = await functionsAround(context, distinct);
+  const { targets } = await forwardingStubs(context);
+  const entries = distinct.map((address) => targets.get(address) ?? address);
+  const functions = await functionsAround(context, entries);
   const refs = await importRefs(context);
   const callees = new Map<Hex, FunctionRef>();
   await forEachPaced(context, distinct, (address, index) => {
     const found = functions[index];
     const imported = imports.byAddress.get(address);
-    const callee = imported ? refs.get(imported.address) : found?.address === address && found;
+    const callee = imported
+      ? refs.get(imported.address)
+      : found?.address === entries[index] && found;
     if (callee) callees.set(address, toRef(callee));
   });
   return callees;
@@ -88,15 +108,25 @@ export async function calleesAt(
 export async function calleesOf(context: Context, caller: EngineFunction): Promise<Caller[]> {
   const imports = await importTable(context);
   const xrefs = (await xrefsFrom(context, caller.chunks)).filter((x) => !isLinkage(imports, x));
-  const direct = await calleesAt(context, xrefs.map(({ to }) => to));
-  const loads = xrefs.filter((xref) => !direct.has(xref.to) && xref.kind !== "jump");
-  const pointers = (await xrefsFrom(context, rangesAt(loads.filter(readsTarget).map((x) => x.to))))
+  const spans = spansOf(caller);
+  // Most targets are plain data, and each question saved is 2 ms on IDA.
+  const { segments, loaded } = await memoryMap(context);
+  const mayBeCode = (xref: EngineXref) =>
+    isTransfer(xref) || imports.byAddress.has(xref.to) ||
+    spanAround(segments, BigInt(xref.to))?.permissions.includes("x");
+  const leaving = xrefs.filter((xref) =>
+    xref.kind !== "jump" || !spanAround(spans, BigInt(xref.to))
+  );
+  const direct = await calleesAt(context, leaving.filter(mayBeCode).map(({ to }) => to));
+  const slots = leaving.filter(readsTarget).map(({ to }) => to)
+    .filter((to) => !direct.has(to) && spanAround(loaded, BigInt(to)));
+  const pointers = (await xrefsFrom(context, rangesAt(slots)))
     .filter((xref) => xref.function === null && xref.kind === "offset");
   const pointed = await calleesAt(context, pointers.map(({ to }) => to));
   const held = new Map(pointers.map(({ from, to }) => [from, pointed.get(to)]));
 
   const rows = new CallerRows();
-  for (const xref of xrefs) {
+  for (const xref of leaving) {
     const callee = direct.get(xref.to);
     if (callee && (isCall(xref) || !isTransfer(xref))) rows.add(callee, xref.from, isCall(xref));
     if (!callee && readsTarget(xref)) rows.add(held.get(xref.to) ?? null, xref.from, false);

@@ -3,11 +3,10 @@ import type { EngineFunction, Hex } from "../contract/mod.ts";
 import { type AnalysedInstruction, analyseInstructions } from "./address_operands.ts";
 import { calleesOf, callersOf } from "./callers.ts";
 import type { Context } from "./context.ts";
-import { toFunctionRow } from "./function_table.ts";
 import { spansOf, toRef } from "./locations.ts";
 import { memoryMap } from "./memory.ts";
 import { isTransfer } from "./references.ts";
-import { compareHex, compareNumbers, spanAround, toHex } from "./spans.ts";
+import { compareHex, compareNumbers, sizeOf, spanAround, toHex, toSpan } from "./spans.ts";
 import { textAt } from "./text.ts";
 
 const STACK_POINTER = /^\$?([re]?sp|[re]bp|fp|x29)$/;
@@ -40,7 +39,7 @@ export async function summarize(
   const constants = new Set(instructions.flatMap(constantsOf).filter((value) => value > 1n));
   return {
     ...toRef(found),
-    size: toFunctionRow(found).size,
+    size: sizeOf(toSpan(found.chunks[0])),
     signature: await context.ask("functions.signature", { address: found.address }),
     callers: (await callersOf(context, found.address)).map(toRef),
     callees: callees.map(toRef),

@@ -1,27 +1,35 @@
 import type { WireResult } from "../../api-types/mod.ts";
 import type { EngineFunction } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
+import { callCountOf, type ForwardingStubs, forwardingStubs } from "./forwarding_stubs.ts";
 import { allNames } from "./name_lookup.ts";
 import { collect, forEachPaced } from "./pacing.ts";
 
 export type FunctionRow = WireResult<"functions.getAll">[number];
 
-export function toFunctionRow(found: EngineFunction): FunctionRow {
-  const { address, name, chunks, named, thunk, library, callCount } = found;
+export function toFunctionRow(found: EngineFunction, forwarding: ForwardingStubs): FunctionRow {
+  const { address, name, chunks, named, thunk, library } = found;
+  const callCount = callCountOf(forwarding, found);
   const [{ start, end }] = chunks;
   const size = Number(BigInt(end) - BigInt(start));
   return { address, name, end, size, chunks, named, thunk, library, callCount };
 }
 
-/** In address order: the program's own functions, and the stubs of its imports. */
+/** In address order: the program's own functions, and the stubs that lead to them or to imports. */
 export function functionTable(
   context: Context,
 ): Promise<{ own: FunctionRow[]; stubs: EngineFunction[] }> {
   return context.remember("functions", "everything", async () => {
     const all = await context.ask("functions.all", {});
+    const forwarding = await forwardingStubs(context);
+    const isStub = ({ stub, address }: EngineFunction) => stub || forwarding.targets.has(address);
     return {
-      own: await collect(context, all, (found) => found.stub ? undefined : toFunctionRow(found)),
-      stubs: await collect(context, all, (found) => found.stub ? found : undefined),
+      own: await collect(
+        context,
+        all,
+        (found) => isStub(found) ? undefined : toFunctionRow(found, forwarding),
+      ),
+      stubs: await collect(context, all, (found) => isStub(found) ? found : undefined),
     };
   });
 }

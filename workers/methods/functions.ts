@@ -3,6 +3,7 @@ import type { FunctionRef } from "../contract/mod.ts";
 import { describeCalls } from "./call_arguments.ts";
 import { graphAround, wholeGraph } from "./call_graph.ts";
 import { calleesOf, callersOf, callsOf, locateCallee } from "./callers.ts";
+import { forwardingStubs } from "./forwarding_stubs.ts";
 import { hashFunction } from "./function_hash.ts";
 import { summarize } from "./function_summary.ts";
 import { demangledFunctionNames, ownFunctions, toFunctionRow } from "./function_table.ts";
@@ -54,7 +55,7 @@ export const functions: Implementations<`functions.${string}`> = {
 
   async "functions.getAt"(context, { at }) {
     const found = await functionAround(context, await locate(context, at));
-    return found && toFunctionRow(found);
+    return found && toFunctionRow(found, await forwardingStubs(context));
   },
 
   async "functions.getCallers"(context, { at }) {

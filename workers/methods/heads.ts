@@ -2,7 +2,15 @@ import { type Arguments, IdacodeError } from "../../api-types/mod.ts";
 import type { Change } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
 import type { Implementations } from "./implementation.ts";
-import { hasThumb, isRange, locate, locateMapped, locateScope, toRef } from "./locations.ts";
+import {
+  functionsAround,
+  hasThumb,
+  isRange,
+  locate,
+  locateMapped,
+  locateScope,
+  toRef,
+} from "./locations.ts";
 import { isMapped, memoryMap, unmapped } from "./memory.ts";
 import { recall } from "./recall.ts";
 import { type ChangeOf, listSlots, readSlots, setSlot } from "./slot_edits.ts";
@@ -21,7 +29,7 @@ export const heads: Implementations<`heads.${string}`> = {
     if (!head) return null;
     const addresses = [head.address];
     const [name] = await recall(context, "everything", "names.at", { addresses });
-    const [found] = await recall(context, "everything", "functions.at", { addresses });
+    const [found] = await functionsAround(context, addresses);
     return {
       address: head.address,
       size: head.size,

@@ -44,7 +44,8 @@ export const instructions: Implementations<`instructions.${string}`> = {
 
   async "instructions.getDisassembly"(context, { scope }) {
     const spans = await locateScope(context, scope);
-    const size = spans.reduce((sum, span) => sum + sizeOf(span), 0);
+    const { loaded } = await memoryMap(context);
+    const size = intersection(spans, loaded).reduce((sum, span) => sum + sizeOf(span), 0);
     if (size <= LARGEST_LISTING) return await listing(context, spans);
     throw new IdacodeError(
       "too_large",

@@ -36,9 +36,11 @@ const PADDING = /^\.byte(( 66)*( 2e)? (90|0f 1f (00|40|44|80|84))| 00| cc| 1f 20
 export async function listing(context: Context, spans: Span[]): Promise<string> {
   const parts: string[] = [];
   let covered = 0n;
-  for (const portion of portions(spans, PORTION)) {
+  // A range of peripherals may be gigabytes, but has no bytes to list.
+  const empty = without(spans, (await memoryMap(context)).loaded);
+  for (const portion of portions(spans, PORTION, empty)) {
     // The last instruction of one portion may reach into the next.
-    const rest = without(portion, [{ start: 0n, end: covered }]);
+    const rest = without(merged(portion), [{ start: 0n, end: covered }]);
     const lines = rest.length > 0 ? await linesOf(context, rest) : [];
     if (lines.length === 0) continue;
     covered = lines[lines.length - 1].end;

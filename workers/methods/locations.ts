@@ -6,7 +6,7 @@ import { importTable } from "./import_table.ts";
 import { isMapped, memoryMap, unmapped } from "./memory.ts";
 import { resolveName, unknownName } from "./name_lookup.ts";
 import { inBatches } from "./pacing.ts";
-import { recall } from "./recall.ts";
+import { recallEach } from "./recall.ts";
 import { intersection, merged, type Span, toHex, toSpan } from "./spans.ts";
 
 export interface RangeArgument {
@@ -66,7 +66,7 @@ export async function functionAround(
     ? toHex(address)
     : imported.stubs.at(0);
   if (!inside) return null;
-  const [found] = await recall(context, "everything", "functions.at", { addresses: [inside] });
+  const [found] = await functionsAround(context, [inside]);
   return found;
 }
 
@@ -74,7 +74,13 @@ export function functionsAround(
   context: Context,
   addresses: Hex[],
 ): Promise<(EngineFunction | null)[]> {
-  return inBatches(addresses, (addresses) => context.ask("functions.at", { addresses }));
+  return recallEach(
+    context,
+    "everything",
+    "functions around",
+    addresses,
+    (missing) => inBatches(missing, (addresses) => context.ask("functions.at", { addresses })),
+  );
 }
 
 export function toRef({ address, name }: FunctionRef): FunctionRef {

@@ -96,15 +96,17 @@ export function without(spans: Span[], holes: Span[]): Span[] {
   return result;
 }
 
-/** The spans in groups of at most `size` bytes, cutting those that are longer. */
-export function* portions(spans: Span[], size: number): Generator<Span[]> {
+/** The spans in groups of at most `size` bytes, cutting those that are longer. Free ones take no room. */
+export function* portions(spans: Span[], size: number, free: Span[] = []): Generator<Span[]> {
   let group: Span[] = [];
   let room = BigInt(size);
   for (const span of spans) {
     for (let start = span.start; start < span.end;) {
-      const end = start + room < span.end ? start + room : span.end;
+      const freeEnd = spanAround(free, start)?.end;
+      const limit = freeEnd ?? start + room;
+      const end = limit < span.end ? limit : span.end;
       group.push({ start, end });
-      room -= end - start;
+      if (freeEnd === undefined) room -= end - start;
       start = end;
       if (room > 0n) continue;
       yield group;
