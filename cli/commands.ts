@@ -16,4 +16,5 @@ export const COMMANDS: Record<string, [string, () => Promise<{ default: Command 
   remove: ["Delete a stored database", () => import("./remove.ts")],
   doctor: ["Check the installation, or an engine's answers", () => import("./doctor.ts")],
   logs: ["Show the cells that ran", () => import("./logs.ts")],
+  benchmark: ["Measure speed, tokens and correctness", () => import("./benchmark.ts")],
 };

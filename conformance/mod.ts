@@ -1,3 +1,4 @@
+export { readEntryPoint, readListing, readSections, readUnwindRanges } from "./binutils.ts";
 export { buildFixture, type Fixture, type FixtureOptions, fixtureSource } from "./build_fixture.ts";
 export type { Target } from "./compile.ts";
 export { loggedNames, xorSecrets } from "./known_answers.ts";

@@ -23,6 +23,7 @@ export type {
 export {
   cacheDirectory,
   homeDirectory,
+  inspectInput,
   privateDirectory,
   pythonEnvironment,
   removeStoredDatabase,

@@ -1,0 +1,20 @@
+/** `most` bounds the figure itself, and `mostOfPeer` its share of the peer's. */
+export type Target = { most: number } | { mostOfPeer: number };
+
+/** One measurement. Less is always better. */
+export interface Figure {
+  name: string;
+  unit: "ms" | "MB" | "calls" | "tokens" | "tasks" | "times";
+  /** `null` where this system or this file cannot give it. */
+  ours: number | null;
+  peer?: number;
+  target?: Target;
+  note?: string;
+}
+
+/** `null` if there is no target, or nothing to hold against it. */
+export function meetsTarget({ ours, peer, target }: Figure): boolean | null {
+  if (!target || ours === null) return null;
+  if ("most" in target) return ours <= target.most;
+  return peer === undefined ? null : ours <= peer * target.mostOfPeer;
+}

@@ -1,0 +1,83 @@
+// A report as Markdown, which reads as a table in a terminal and pastes into a page or a bug.
+import { escapeControls } from "../runtime/mod.ts";
+import type { Figure } from "./figure.ts";
+import type { Report } from "./report.ts";
+import type { Outcome } from "./tasks/run_tasks.ts";
+
+function digits(value: number, most = 3): string {
+  return value.toLocaleString("en", { maximumSignificantDigits: most });
+}
+
+export function formatValue(value: number, unit: Figure["unit"]): string {
+  if (unit === "ms") return value < 1000 ? `${digits(value)} ms` : `${digits(value / 1000)} s`;
+  if (unit === "MB") return `${digits(value)} MB`;
+  return unit === "times" ? `${digits(value)}×` : value.toLocaleString("en");
+}
+
+/** Our figure as a share of the peer's, in words. */
+export function formatShare(share: number): string {
+  if (share === 1) return "no more";
+  return share < 1 ? `${digits(1 / share, 2)}× less` : `${digits(share, 2)}× as much`;
+}
+
+function formatTarget({ target, unit, met }: Report["figures"][number]): string {
+  if (!target || met === null) return "";
+  const bound = "most" in target
+    ? `at most ${formatValue(target.most, unit)}`
+    : `${target.mostOfPeer > 1 ? "at most " : ""}${formatShare(target.mostOfPeer)}`;
+  return `${bound}: ${met ? "met" : "MISSED"}`;
+}
+
+/** Columns that are empty in every row are left out. */
+function table(rows: Record<string, string>[]): string {
+  const columns = Object.keys(rows[0]).filter((column) => rows.some((row) => row[column] !== ""));
+  const text = (cell: string) => escapeControls(cell).replace(/\s+/g, " ").replaceAll("|", "\\|");
+  const body = rows.map((row) => columns.map((column) => text(row[column])));
+  const widths = columns.map((column, index) =>
+    Math.max(column.length, ...body.map((cells) => cells[index].length))
+  );
+  return [columns, widths.map((width) => "-".repeat(width)), ...body]
+    .map((cells) => `| ${cells.map((cell, index) => cell.padEnd(widths[index])).join(" | ")} |`)
+    .join("\n");
+}
+
+function figureRow(figure: Report["figures"][number]): Record<string, string> {
+  const { name, note, ours, peer, unit } = figure;
+  return {
+    Measure: note ? `${name} (${note})` : name,
+    idacode: ours === null ? "not measured" : formatValue(ours, unit),
+    Peer: peer === undefined ? "" : formatValue(peer, unit),
+    Ratio: ours && peer ? formatShare(ours / peer) : "",
+    Target: formatTarget(figure),
+  };
+}
+
+function taskTable(tasks: NonNullable<Report["tasks"]>): string {
+  return table(tasks.map(({ name, kind, ours, peer }) => {
+    const both = (show: (outcome: Outcome) => string) =>
+      peer ? `${show(ours)} / ${show(peer)}` : show(ours);
+    return {
+      [peer ? "Task (idacode / peer)" : "Task"]: name,
+      Kind: kind,
+      Right: both(({ correct }) => correct ? "yes" : "NO"),
+      Calls: both(({ calls }) => formatValue(calls, "calls")),
+      Tokens: both(({ tokens }) => formatValue(tokens, "tokens")),
+      Time: both(({ milliseconds }) => formatValue(milliseconds, "ms")),
+    };
+  }));
+}
+
+export function formatReport(
+  { subject, quick, versions, hardware, figures, tasks }: Report,
+): string {
+  const { idacode, deno, engine, peer } = versions;
+  const { system, cpu, cores, memoryGb, load } = hardware;
+  const setting = [
+    `Measured: ${subject}${quick ? " (a quick run, so the figures are rough)" : ""}.`,
+    `idacode ${idacode} on ${engine} and Deno ${deno}${peer ? `; the peer is ${peer}` : ""}.`,
+    `${cpu}, ${cores} cores, ${memoryGb} GB, ${system}, load average ${load}.`,
+    ...tasks ? ["The calls are scripted, not chosen by a model."] : [],
+  ];
+  const tables = [table(figures.map(figureRow)), ...tasks ? [taskTable(tasks)] : []];
+  return [escapeControls(setting.join("\n")), ...tables].join("\n\n");
+}

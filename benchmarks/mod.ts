@@ -1,0 +1,6 @@
+export { benchmarkFile } from "./file_benchmark.ts";
+export { formatReport } from "./format_report.ts";
+export { benchmarkGrowth } from "./growth.ts";
+export type { RunOptions } from "./product.ts";
+export { type Report, reportJson } from "./report.ts";
+export { benchmarkTasks } from "./task_benchmark.ts";

@@ -1,0 +1,61 @@
+import { fileURLToPath } from "node:url";
+import {
+  benchmarkFile,
+  benchmarkGrowth,
+  benchmarkTasks,
+  formatReport,
+  reportJson,
+  type RunOptions,
+} from "../benchmarks/mod.ts";
+import * as sources from "../conformance/mod.ts";
+import { command, UsageError } from "./command.ts";
+import { handleOptions, JSON_FLAG, OPEN_FLAGS } from "./flags.ts";
+
+// A benchmark has a home of its own, and decides when its workers end.
+const { home: _home, "keep-alive": _keepAlive, verbose: _verbose, ...PASSED_ON } = OPEN_FLAGS;
+const LOAD_FLAGS = ["processor", "file-type", "image-base", "entry-point", "slice"] as const;
+
+const own = (file: string) => fileURLToPath(new URL(file, import.meta.url));
+const IDACODE = [Deno.execPath(), "run", "-qA", "--config", own("../deno.json"), own("main.ts")];
+
+export default command({
+  usage: "(FILE | --tasks [--peer] | --growth)",
+  about: "Times idacode on a copy of FILE: opening, cells, calls, lists, decompiling, edits and\n" +
+    "memory. It works in a temporary home, so your databases are neither read nor changed.\n" +
+    "Exits 1 if a task is answered wrongly; a missed target is only reported.",
+  example: "idacode benchmark /bin/gzip\nidacode benchmark --tasks --peer --json",
+  flags: {
+    tasks: { about: "Score scripted tasks by correctness, calls, tokens and time" },
+    peer: { about: "With --tasks, run angr's own MCP server too; installed on first use" },
+    growth: {
+      about: "Compare gzip with bash, and run a synthetic engine of 1.26 million functions",
+    },
+    quick: { about: "Far fewer repeats, for rough figures" },
+    ...JSON_FLAG,
+    ...PASSED_ON,
+  },
+  positionals: [0, 1],
+  async run(values, [path]) {
+    const { tasks, peer, growth, quick = false, json, ...passedOn } = values;
+    if ([path !== undefined, tasks, growth].filter(Boolean).length !== 1) {
+      throw new UsageError("Give one of FILE, --tasks and --growth.");
+    }
+    if (peer && !tasks) throw new UsageError("--peer goes with --tasks.");
+    const misplaced = path === undefined && LOAD_FLAGS.find((flag) => flag in values);
+    if (misplaced) throw new UsageError(`--${misplaced} goes with FILE.`);
+    // A wrong value must be refused here, not by a server whose errors nobody sees.
+    handleOptions(passedOn, "benchmark");
+
+    const options: RunOptions = {
+      idacode: IDACODE,
+      flags: Object.entries(passedOn).map(([flag, value]) => `--${flag}=${value}`),
+      quick,
+      progress: (text) => console.error(text),
+    };
+    const report = tasks
+      ? await benchmarkTasks({ ...options, sources, peer: peer ? { python: values.python } : null })
+      : await (growth ? benchmarkGrowth(options) : benchmarkFile(path, options));
+    console.log("%s", json ? reportJson(report) : formatReport(report));
+    return report.tasks?.some(({ ours }) => !ours.correct) ? 1 : 0;
+  },
+});
