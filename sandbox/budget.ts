@@ -1,5 +1,6 @@
 import { COLOR, visibleLength } from "./context/colors.ts";
 import { escapeControls } from "./context/escape_controls.ts";
+import type { CellSettings } from "./frames.ts";
 
 /** Half of a surrogate pair, or of a colour. */
 // deno-lint-ignore no-control-regex
@@ -29,13 +30,12 @@ function cut(text: string, room: number, note: (kept: string) => string): string
 }
 
 /**
- * Fits console text and the printed value into `budget` characters together. Either gets what the
+ * Fits console text and the printed value into `maxOutput` characters together. Either gets what the
  * other leaves, and at least half. A cut is always stated, even in a budget too small for that.
  */
 export function fitBudget(
   reply: Texts & { size?: string },
-  budget: number,
-  color: boolean,
+  { maxOutput: budget, maxText, color }: CellSettings,
 ): Texts {
   let output = harmless(reply.output, color).replace(/\n$/, "");
   let text = harmless(reply.text, color);
@@ -43,7 +43,7 @@ export function fitBudget(
   if (output.length > outputRoom) {
     output = cut(output, outputRoom, (kept) => `[Output cut at line ${kept.split("\n").length}.]`);
   }
-  const textRoom = Math.max(budget - output.length, 0);
+  const textRoom = Math.min(Math.max(budget - output.length, 0), maxText);
   if (text.length > textRoom) {
     const { size } = reply;
     text = cut(text, textRoom, (kept) => {

@@ -10,7 +10,7 @@ import {
   type HostFrame,
   type Request,
 } from "./frames.ts";
-import { LONGEST_REPLY, RESULT_SHARE_OF_HEAP } from "./limits.ts";
+import { LONGEST_DATA, LONGEST_REPLY, RESULT_SHARE_OF_HEAP } from "./limits.ts";
 
 /**
  * The host's gate: wire arguments in, wire result out. It hands the leading chunks of a long list
@@ -42,11 +42,15 @@ export interface Ending {
 /** The host's own stop comes first, and says where the cell was. V8's is for a runaway regex. */
 const BACKSTOP_MILLISECONDS = 200;
 /** How long a cell that was told to stop may take. A timeout has V8's help, so it is worth more. */
-const GRACE_MILLISECONDS = { cancelled: 1500, timeout: 5000 };
+const GRACE_MILLISECONDS = { cancelled: 3000, timeout: 5000 };
 /** Timers overflow beyond this, and then fire at once. */
 const LONGEST_TIMER = 2 ** 31 - 1000;
 
-export const CANCELLED: ErrorData = { code: "cancelled", message: "The cell was cancelled." };
+/** Why a cell is cancelled: the signal's own reason, if that is one of ours. */
+export function cancelError(signal?: AbortSignal): IdacodeError {
+  if (signal?.reason instanceof IdacodeError) return signal.reason;
+  return new IdacodeError("cancelled", "The cell was cancelled.");
+}
 
 const MAIN = new URL("./cell_main.ts", import.meta.url);
 
@@ -62,7 +66,11 @@ export function confinement(heapMegabytes: number) {
       "--disallow-code-generation-from-strings",
     ],
     // `localStorage` and `caches` write to Deno's folder without permission. A file has no inside.
-    env: { DENO_DIR: fileURLToPath(MAIN) },
+    env: {
+      DENO_DIR: fileURLToPath(MAIN),
+      // Windows cannot load its own libraries without it.
+      ...(Deno.build.os === "windows" && { SystemRoot: Deno.env.get("SystemRoot") ?? "" }),
+    },
   };
 }
 
@@ -81,7 +89,7 @@ export class CellProcess {
     this.#child = new Child({
       main: MAIN,
       ...confinement(heapMegabytes),
-      longestLine: 2 * LONGEST_REPLY,
+      longestLine: 2 * (LONGEST_REPLY + LONGEST_DATA),
       onLine: (line) => this.#receive(line),
     });
     this.#child.exited.then((exit) => {
@@ -129,11 +137,11 @@ export class CellProcess {
         this.kill();
       }, grace));
     };
-    const cancel = () => stop(CANCELLED, GRACE_MILLISECONDS.cancelled);
+    const cancel = () => stop(cancelError(signal).toJSON(), GRACE_MILLISECONDS.cancelled);
     const milliseconds = Math.min(timeoutSeconds * 1000, LONGEST_TIMER);
     const timedOut: ErrorData = {
       code: "timeout",
-      message: `The cell timed out after ${timeoutSeconds} s. Do less at once, or allow more time.`,
+      message: `The cell timed out after ${timeoutSeconds} s. Do less at once, or raise --timeout.`,
     };
     if (milliseconds > 0) {
       timers.push(setTimeout(stop, milliseconds, timedOut, GRACE_MILLISECONDS.timeout));
@@ -154,7 +162,7 @@ export class CellProcess {
       if (ending.stopped) return void this.#send({ id, error: ending.stopped });
       if (!request) return void this.#send({ id, result: null });
       // A cell makes one call at a time, so an earlier one has been given up.
-      pending?.abort(new IdacodeError("cancelled", CANCELLED.message));
+      pending?.abort(cancelError());
       const controller = pending = new AbortController();
       this.#answer(id, request, call, controller).then(() => {
         if (pending === controller) pending = undefined;
@@ -167,7 +175,7 @@ export class CellProcess {
     this.#onFrame = this.#onExit = undefined;
     signal?.removeEventListener("abort", cancel);
     timers.forEach(clearTimeout);
-    pending?.abort(new IdacodeError("cancelled", CANCELLED.message));
+    pending?.abort(cancelError());
     return ending.done ? ending : { ...ending, exit: this.exit };
   }
 

@@ -254,6 +254,11 @@ Deno.test("a result or a cell over its limit is refused, and loses nothing", asy
   const result = await c.error("db.functions.getAll()", { call });
   assert.equal(result.code, "too_large");
   assert.match(result.message, /functions\.getAll is over \d+ MB\. Narrow/);
+  await using roomy = cells();
+  await roomy.value("const huge = 'x'.repeat(65e6)");
+  assert.equal((await roomy.error("db.names.resolve(huge)")).code, "too_large");
+  assert.equal((await roomy.error("huge")).code, "too_large");
+  assert.match(await roomy.text("huge.slice(0, 2e6)", { maxOutput: 0 }), /\[Cut: it has 2000000 /);
   assert.equal((await c.error("1;".repeat(1_000_001))).code, "too_large");
   assert.equal((await c.error("[".repeat(50_000))).code, "too_large");
   assert.equal(await c.value("kept"), 1);

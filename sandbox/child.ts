@@ -30,6 +30,8 @@ export class Child {
     const fixed = ["run", "-q", "--no-prompt", `--v8-flags=${v8Flags}`];
     this.#process = new Deno.Command(Deno.execPath(), {
       args: [...fixed, ...flags, fileURLToPath(main)],
+      // The host's own folder may be deleted while it runs.
+      cwd: new URL(".", main),
       clearEnv: env !== undefined,
       env: { ...env, NO_COLOR: "1", DENO_NO_UPDATE_CHECK: "1", DENO_NO_PACKAGE_JSON: "1" },
       stdin: "piped",

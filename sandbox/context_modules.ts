@@ -14,8 +14,10 @@ import printTable from "./context/print_table.ts" with { type: "text" };
 import printValue from "./context/print_value.ts" with { type: "text" };
 import pureGlobals from "./context/pure_globals.ts" with { type: "text" };
 import valueForms from "./context/value_forms.ts" with { type: "text" };
+import limits from "./limits.ts" with { type: "text" };
 
 const SOURCES = {
+  "../limits.ts": limits,
   "./bridge.ts": bridge,
   "./cell_error.ts": cellError,
   "./colors.ts": colors,

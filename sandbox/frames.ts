@@ -2,6 +2,7 @@
 // since a timeout can cut the one before it in half.
 import { z } from "zod";
 import { type CatalogueEntry, ERROR_CODES, type ErrorData } from "../api-types/mod.ts";
+import { LONGEST_DATA } from "./limits.ts";
 
 export type MethodEntry = Pick<CatalogueEntry, "name" | "signature" | "shape">;
 
@@ -9,6 +10,8 @@ export interface CellSettings {
   id: number;
   database: string;
   maxOutput: number;
+  /** The most of that which the printed value may take. */
+  maxText: number;
   json: boolean;
   typed: boolean;
   color: boolean;
@@ -40,8 +43,8 @@ const failure = z.object({ code: z.enum(ERROR_CODES), message: z.string(), stack
 const outcome = z.object({
   text: z.string(),
   size: z.string().regex(/^\d{1,16} [a-z]{1,16}$/),
-  json: z.string(),
-  typed: z.string(),
+  json: z.string().max(LONGEST_DATA),
+  typed: z.string().max(LONGEST_DATA),
   failure,
 }).partial();
 const done = outcome.extend({

@@ -1,6 +1,6 @@
 import { type ErrorData, IdacodeError, toErrorData } from "../api-types/mod.ts";
 import { fitBudget } from "./budget.ts";
-import { type Call, CANCELLED, CellProcess, type Ending } from "./cell_process.ts";
+import { type Call, cancelError, CellProcess, type Ending } from "./cell_process.ts";
 import { excerpt, lineAndColumn, splitSource } from "./cell_source.ts";
 import { askChecker, holdChecker, releaseChecker } from "./checker/client.ts";
 import type { Completions, Hover, Place, Problem, Questions, Source } from "./checker/questions.ts";
@@ -8,7 +8,7 @@ import { escapeControls } from "./context/escape_controls.ts";
 import type { TypedValue } from "./context/value_forms.ts";
 import { EarlierCells } from "./earlier_cells.ts";
 import { explainProblem, explainThrown } from "./hints.ts";
-import { DEFAULT_HEAP_MEGABYTES, LONGEST_REPLY } from "./limits.ts";
+import { DEFAULT_HEAP_MEGABYTES, LONGEST_REPLY, LONGEST_TEXT_BESIDE_DATA } from "./limits.ts";
 
 export interface RunOptions {
   /** The id that `db` stands for in this cell. */
@@ -71,7 +71,7 @@ function placed(error: ErrorData, source: Source, place?: Place | null): ErrorDa
 /** Rejects as soon as `signal` aborts, and leaves the work to finish unheard. */
 function unlessCancelled<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
-    const cancel = () => reject(new IdacodeError(CANCELLED.code, CANCELLED.message));
+    const cancel = () => reject(cancelError(signal));
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
     work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", cancel));
@@ -101,9 +101,8 @@ export class Sandbox implements AsyncDisposable {
   /** Starts the processes ahead of the first cell. Never rejects, and need not be awaited. */
   async warm(): Promise<void> {
     if (this.#closing.signal.aborted) return;
-    const checker = holdChecker(this);
-    this.#process ??= new CellProcess(this.#heapMegabytes);
-    await Promise.all([checker, this.#process.started]);
+    // The first cell tries again, and reports what fails.
+    await Promise.allSettled([holdChecker(this), Promise.try(() => this.#started().started)]);
   }
 
   /** Checks and runs a cell, after those before it. Never rejects: a failure is the `error`. */
@@ -173,6 +172,10 @@ export class Sandbox implements AsyncDisposable {
     return await askChecker(this, kind, about);
   }
 
+  #started(): CellProcess {
+    return this.#process ??= new CellProcess(this.#heapMegabytes);
+  }
+
   #forget(): void {
     this.#earlier = new EarlierCells();
     this.#hasRun = false;
@@ -202,16 +205,20 @@ export class Sandbox implements AsyncDisposable {
     const maxOutput = Math.min(Math.floor(options.maxOutput ?? 8000) || Infinity, LONGEST_REPLY);
     const source = splitSource(code);
     const earlier = this.#earlier.about(check ? source.text : "");
-    const compiling = this.#ask("compile", { source, earlier, check });
-    if (!signal?.aborted) this.#process ??= new CellProcess(this.#heapMegabytes);
-    const compiled = await unlessCancelled(compiling, signal);
+    if (signal?.aborted) throw cancelError(signal);
+    const process = this.#started();
+    const compiled = await unlessCancelled(
+      this.#ask("compile", { source, earlier, check }),
+      signal,
+    );
     if (compiled.problems.length > 0) {
       return { output: "", text: "", error: this.#refusal(compiled.problems, source) };
     }
 
-    const cell = { id: ++this.#lastCell, database, maxOutput, json, typed, color };
+    const maxText = json || typed ? Math.min(maxOutput, LONGEST_TEXT_BESIDE_DATA) : maxOutput;
+    const cell = { id: ++this.#lastCell, database, maxOutput, maxText, json, typed, color };
     const { scripts } = compiled;
-    const ending = await this.#process!.run({ cell, scripts, timeoutSeconds, signal, call });
+    const ending = await process.run({ cell, scripts, timeoutSeconds, signal, call });
     const { done } = ending;
     const loss = this.#noticeLoss();
     if (done) {
@@ -221,7 +228,7 @@ export class Sandbox implements AsyncDisposable {
     const error = await this.#failure(ending, source, cell.id);
     const text = !error && done?.text || "";
     const reply = { output: ending.output, text, size: done?.size };
-    const result: RunResult = { ...fitBudget(reply, maxOutput, color), ...loss };
+    const result: RunResult = { ...fitBudget(reply, cell), ...loss };
     if (error) return { ...result, error };
     if (json) result.value = JSON.parse(done?.json ?? "null");
     if (typed && done?.typed) result.typed = JSON.parse(done.typed);

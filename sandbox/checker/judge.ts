@@ -1,7 +1,7 @@
 // Which of TypeScript's complaints refuse a cell: only those about what is surely wrong.
 import { ts } from "ts-morph";
 import { API, LIBRARY } from "./cell_files.ts";
-import { isOpen, mayEqual, mayFit, mayOperate, mayTake, membersOf } from "./may_fit.ts";
+import { isOpen, mayCompare, mayFit, mayOperate, mayTake, membersOf } from "./may_fit.ts";
 import { isAssignment } from "./parse_cell.ts";
 import type { Problem } from "./questions.ts";
 
@@ -68,7 +68,9 @@ function unknownField({ types, node, message, assignedFields }: Case): Verdict {
   const owner = ownerPrefix(types, type, node);
   if (membersOf(type).some(isOpen) || candidates.includes(name)) return null;
   if (owner === undefined && assignedFields.has(name)) return null;
-  const subject = owner === undefined ? types.typeToString(type) : holder.getText().slice(-60);
+  const subject = owner === undefined
+    ? types.typeToString(types.getBaseTypeOfLiteralType(type))
+    : holder.getText().slice(-60);
   const noun = owner === undefined ? "field" : "method";
   return { message: `${subject} has no ${noun} "${name}".`, unknown: { name, candidates, owner } };
 }
@@ -145,14 +147,22 @@ function wrongOperands({ types, node, message }: Case, isOperand: boolean): Verd
 }
 
 function neverEqual({ types, node, message }: Case): Verdict {
-  if (!ts.isBinaryExpression(node) || mayEqual(types, node)) return null;
+  if (!ts.isBinaryExpression(node)) return null;
+  const { left, right, operatorToken } = node;
+  if (mayCompare(types, [left, right], operatorToken.getWidth() === "==".length)) return null;
   const sides = message.replace(/^This comparison appears to be unintentional because the/, "The");
-  const { left, right } = node;
+
   const choices = [left, right].map((side) => types.getTypeAtLocation(side)).find((type) =>
     type.isUnion() && type.types.length > 6 && type.types.every((one) => one.isStringLiteral())
   );
   const list = choices ? ` Use ${membersOf(choices).map((one) => types.typeToString(one))}.` : "";
   return { message: withBigintHint(sides) + list };
+}
+
+function neverMatches({ types, node, message }: Case): Verdict {
+  const subject = ts.findAncestor(node, ts.isSwitchStatement)?.expression;
+  if (!subject || mayCompare(types, [subject, node], false)) return null;
+  return { message: withBigintHint(message) };
 }
 
 /** For a value that is called or iterated, and cannot be. */
@@ -185,10 +195,11 @@ const RULES: [codes: number[], rule: (found: Case) => Verdict][] = [
   [[2365], (found) => wrongOperands(found, false)],
   [[2362, 2363], (found) => wrongOperands(found, true)],
   [[2367], neverEqual],
+  [[2678], neverMatches],
   [[2349, 2351, 2488], wrongUse],
   [[2588, 2632], constant],
   [[2448, 2449, 2450], usedTooSoon],
-  [[2300, 2305, 2348, 2451, 2459, 2614, 2662, 2663, 2678, 2693, 2724, 2736], always],
+  [[2300, 2305, 2348, 2451, 2459, 2614, 2662, 2663, 2693, 2724, 2736], always],
   // Modules without the default that is imported; `await`, `break` and `continue` out of place.
   [[1192, 1308, 1104, 1105, 1107, 1155], always],
 ];

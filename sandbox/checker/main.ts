@@ -1,6 +1,8 @@
 // The checker's process. It reads untrusted code, so it has no permissions and can be killed.
 import { SourceMap } from "node:module";
+import vm from "node:vm";
 import { readLine, writeLine } from "../blocking_stdio.ts";
+import { CHECK_SECONDS } from "../limits.ts";
 import { loadFixedFiles } from "./cell_files.ts";
 import { check, forbidden, syntaxProblems } from "./check.ts";
 import { complete, hover } from "./editor.ts";
@@ -96,6 +98,14 @@ function answer({ kind, about }: Question): unknown {
   }
 }
 
+const timer = vm.createContext();
+
+/** The host keeps the time. This ends a runaway whose host has been killed. */
+function answerInTime(question: Question): unknown {
+  timer.work = () => answer(question);
+  return vm.runInContext("work()", timer, { timeout: 2 * CHECK_SECONDS * 1000 });
+}
+
 loadFixedFiles(JSON.parse(readLine()));
 // Parses the library and compiles TypeScript's hot paths while the host still opens its database.
 compile({
@@ -108,7 +118,7 @@ writeLine("{}");
 while (true) {
   const question: Question = JSON.parse(readLine());
   try {
-    writeLine(JSON.stringify({ answer: answer(question) }));
+    writeLine(JSON.stringify({ answer: answerInTime(question) }));
   } catch (error) {
     writeLine(JSON.stringify({ failed: String(error) }));
     // Thrown from anywhere, it may have left TypeScript's scanner or our shared files half-changed.

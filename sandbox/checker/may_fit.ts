@@ -1,7 +1,7 @@
 // TypeScript refuses what might be wrong. These tell whether it might also be right.
 import { ts } from "ts-morph";
 
-const { TypeFlags, SyntaxKind } = ts;
+const { TypeFlags } = ts;
 const OPEN = TypeFlags.Any | TypeFlags.Unknown | TypeFlags.Never | TypeFlags.Instantiable |
   TypeFlags.NonPrimitive | TypeFlags.Null | TypeFlags.Undefined;
 
@@ -95,16 +95,16 @@ export function mayOperate(types: ts.TypeChecker, node: ts.BinaryExpression): bo
   );
 }
 
-/** Whether the sides of a comparison may be equal. */
-export function mayEqual(types: ts.TypeChecker, node: ts.BinaryExpression): boolean {
+/** Whether it may make sense to compare these. `isLoose` is for `==`, which converts. */
+export function mayCompare(types: ts.TypeChecker, sides: ts.Node[], isLoose: boolean): boolean {
   // Narrowing does not see what a callback assigns, so a variable has its declared type.
-  const [left, right] = [node.left, node.right].map((side) => {
+  const [left, right] = sides.map((side) => {
     const symbol = ts.isIdentifier(side) ? types.getSymbolAtLocation(side) : undefined;
     return symbol ? types.getTypeOfSymbol(symbol) : types.getTypeAtLocation(side);
   });
-  const { kind } = node.operatorToken;
-  const isLoose = kind === SyntaxKind.EqualsEqualsToken ||
-    kind === SyntaxKind.ExclamationEqualsToken;
-  if (isLoose && kindOf(membersOf(left)[0]) !== kindOf(membersOf(right)[0])) return true;
-  return mayFit(types, left, right) || mayFit(types, right, left);
+  if (mayFit(types, left, right) || mayFit(types, right, left)) return true;
+  const [one, other] = [left, right].map((type) => kindOf(membersOf(type)[0]));
+  if (one !== other) return isLoose && one !== "other" && other !== "other";
+  // A setting such as `const mode = "a"` is meant to differ. A word that no `kind` has is a slip.
+  return one !== "string" || !(left.isUnion() || right.isUnion());
 }

@@ -1,5 +1,6 @@
 // The context's end of the line to the host.
 import type { CellFrame, ReplyFrame, Request } from "../frames.ts";
+import { LONGEST_DATA } from "../limits.ts";
 import { ask } from "./bridge.ts";
 import { CellError } from "./cell_error.ts";
 
@@ -15,10 +16,21 @@ export function writeOutput(text: string): void {
   if (unsentOutput.length > OUTPUT_PER_FRAME) send({});
 }
 
+/** Throws `too_large` for data that the host would not take. */
+export function boundedJson(data: unknown, what: string): string {
+  const json = stringify(data);
+  if (json.length <= LONGEST_DATA) return json;
+  throw new CellError(
+    "too_large",
+    `${what} is over ${LONGEST_DATA} characters of JSON. Take it in parts.`,
+  );
+}
+
 export function send(frame: CellFrame): void {
-  const output = unsentOutput;
+  const whole = unsentOutput ? { ...frame, output: unsentOutput } : frame;
+  const line = frame.call ? boundedJson(whole, "The call") : stringify(whole);
   unsentOutput = "";
-  ask("send", stringify(output ? { ...frame, output } : frame));
+  ask("send", line);
 }
 
 /** Waits for the host's answer to a call, or without one, for leave to go on. */

@@ -7,7 +7,7 @@ import { CellError } from "./cell_error.ts";
 import { painted, plain } from "./colors.ts";
 import { cellConsole, type Log } from "./console.ts";
 import { databaseFacade, idaFacade } from "./facade.ts";
-import { request, send } from "./host_line.ts";
+import { boundedJson, request, send } from "./host_line.ts";
 import { hexOf, printInline } from "./print_inline.ts";
 import { printValue } from "./print_value.ts";
 import { pureGlobals } from "./pure_globals.ts";
@@ -34,7 +34,7 @@ interface Cell extends CellSettings, Log {
 const POLL_MILLISECONDS = 50;
 const TURNS_PER_POLL = 200;
 const { now } = Date;
-const { parse, stringify } = JSON;
+const { parse } = JSON;
 
 let methods: MethodEntry[];
 let cell: Cell;
@@ -76,7 +76,7 @@ function addModule(body: Body): void {
 
 function failureOf(thrown: unknown): Failure {
   if (!(thrown instanceof Error)) {
-    const text = printInline(thrown, cell.maxOutput, { paint: plain, parents: [] });
+    const text = printInline(thrown, cell.maxText, { paint: plain, parents: [] });
     return { code: "thrown", message: `Uncaught ${text}`, stack: "" };
   }
   const isTooLarge = thrown instanceof RangeError &&
@@ -101,14 +101,9 @@ function outcome(): Outcome {
   if (value === undefined) return {};
   Reflect.set(globalThis, "_", value);
   return {
-    // Whoever asks for JSON reads that, and the text of a huge value would only double the work.
-    ...printValue(
-      value,
-      cell.json ? Math.min(cell.maxOutput, 1 << 20) : cell.maxOutput,
-      cell.paint,
-    ),
-    json: cell.json ? stringify(jsonForm(value)) : undefined,
-    typed: cell.typed ? stringify(typedForm(value)) : undefined,
+    ...printValue(value, cell.maxText, cell.paint),
+    json: cell.json ? boundedJson(jsonForm(value), "The value") : undefined,
+    typed: cell.typed ? boundedJson(typedForm(value), "The value") : undefined,
   };
 }
 

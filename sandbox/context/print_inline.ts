@@ -58,7 +58,7 @@ export function isList(value: object): value is Iterable<unknown> & { length: nu
   return Array.isArray(value) || (ArrayBuffer.isView(value) && Symbol.iterator in value);
 }
 
-export function partsOf(value: object, printing: Printing): Parts {
+export function partsOf(value: object, room: number, printing: Printing): Parts {
   const unkeyed = (items: Iterable<unknown>) =>
     Iterator.from(items).map((item): [string, unknown] => ["", item]);
   const name = escapeControls(String(Object.getPrototypeOf(value)?.constructor?.name ?? "Object"));
@@ -72,7 +72,7 @@ export function partsOf(value: object, printing: Printing): Parts {
   if (value instanceof Map) {
     const inner = { ...printing, parents: [...printing.parents, value] };
     const entries = value.entries().map(([key, item]): [string, unknown] => [
-      `${printInline(key, 1000, inner)} => `,
+      `${printInline(key, room, inner)} => `,
       item,
     ]);
     return { open: `Map(${value.size}) {`, close: "}", count: value.size, entries };
@@ -107,7 +107,7 @@ export function printInline(value: unknown, room: number, printing: Printing): s
   if (parents.includes(value)) return "[circular]";
   if (parents.length >= MAX_DEPTH) return "[nested too deeply]";
 
-  const { open, close, entries } = partsOf(value, printing);
+  const { open, close, entries } = partsOf(value, room, printing);
   let text = open;
   let separator = "";
   parents.push(value);

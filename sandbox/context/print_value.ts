@@ -33,7 +33,7 @@ function printBlock(value: unknown, indent: string, room: number, printing: Prin
   const line = printInline(value, PAINTED_WIDTH, printing);
   if (line.length <= PAINTED_WIDTH && visibleLength(line) <= WIDTH) return line;
 
-  const { open, close, entries } = partsOf(value, printing);
+  const { open, close, entries } = partsOf(value, room, printing);
   let text = open;
   printing.parents.push(value);
   if (Array.isArray(value) && value.length > 1 && areLikeRows(value)) {
@@ -71,7 +71,7 @@ export function printValue(value: unknown, room: number, paint: Paint): Printed 
   if (Array.isArray(value) && value.length > 1 && areLikeRows(value)) {
     return { text: tableLines(value, room, printing).join("\n"), size: `${value.length} rows` };
   }
-  const { count } = partsOf(value, printing);
+  const { count } = partsOf(value, room, printing);
   const unit = value instanceof Uint8Array ? "bytes" : "items";
   return { text: printBlock(value, "", room, printing), size: `${count} ${unit}` };
 }

@@ -112,6 +112,7 @@ Deno.test("a reply is whole, or within its budget and says that it was cut", asy
       }
     }
   }
+  assert.match(await c.text(values[4], { maxOutput: 0 }), /"k{1200}" => 1/);
   const cut = await c.text(values[1], { maxOutput: 200 });
   assert.equal(
     cut.match(/\[Cut: (\d+) of 60 rows shown. The whole value is in _\.\]$/)[1],
