@@ -24,7 +24,8 @@ def repair(texts, trees):
         node.name: module
         for module, tree in trees.items()
         for node in tree.body
-        if isinstance(node, ast.ClassDef)
+        # idadex has a class of this name, but everywhere else it is an int.
+        if isinstance(node, ast.ClassDef) and node.name != "ea_t"
     }
     for module, text in texts.items():
         own = {node.name for node in trees[module].body if isinstance(node, ast.ClassDef)}
@@ -32,6 +33,10 @@ def repair(texts, trees):
         lines = [f"import {name}" for name in sorted(used & texts.keys() - {module})]
         lines += [f"from {homes[name]} import {name}" for name in sorted(used & homes.keys() - own)]
         text = re.sub(r"^\w+: module\b.*\n", "", text, flags=re.M)
+        # With these, which 9.4's list for every class, any attribute would pass.
+        text = re.sub(r"def (__getattribute__|__setattr__|__new__)\(", r"def _\1(", text)
+        if ".setter" not in text:  # 9.4's make every field read-only.
+            text = re.sub(r"@property\n +def (\w+)\(self\) -> (.*): \.\.\.", r"\1: \2", text)
         for name, fields in MISSING_FIELDS.items():
             declared = "".join(f"    {field}: int\n" for field in fields)
             text = text.replace(f"\nclass {name}:\n", f"\nclass {name}:\n{declared}")

@@ -46,7 +46,13 @@ export async function standIn(settings = {}) {
     writeFileSync(join(ida, name), "");
   }
   const install = (changed = {}) => {
-    const usual = { version: "9.5", licence: true, decompiler: true, profile: false };
+    const usual = {
+      version: "9.5",
+      licence: true,
+      decompiler: true,
+      troubled: true,
+      profile: false,
+    };
     writeFileSync(join(ida, "settings.json"), JSON.stringify({ ...usual, ...changed }));
   };
   install(settings);
@@ -67,11 +73,12 @@ export async function standIn(settings = {}) {
   const pids = () =>
     events().flatMap((event) => event.match(/^process (\d+)/)?.[1] ?? []).map(Number);
 
-  /** The JSON reply of `idacode exec`, with its standard error. */
+  /** The JSON reply of `idacode exec`, with its notices as one text. */
   async function exec(code: string, flags: string[] = [], file = path) {
     const { stdout, stderr } = await run(execArguments(code, flags, file));
     if (!stdout) throw new Error(stderr);
-    return { ...JSON.parse(stdout), stderr };
+    const reply = JSON.parse(stdout);
+    return { ...reply, notices: (reply.notices ?? []).join("\n") };
   }
 
   return {
@@ -81,7 +88,7 @@ export async function standIn(settings = {}) {
     /** The value of a cell that must succeed. */
     async value(code: string, flags: string[] = [], file = path) {
       const reply = await exec(code, flags, file);
-      if (!reply.ok) throw new Error(`${JSON.stringify(reply.error)}\n${reply.stderr}`);
+      if (!reply.ok) throw new Error(JSON.stringify(reply.error));
       return reply.value;
     },
     async [Symbol.asyncDispose]() {

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 SIZES = {"void": None, "char": 1, "short": 2, "int": 4, "__int64": 8, "float": 4, "double": 8}
+SIZES.update({"__int8": 1, "__int16": 2, "__int32": 4})
 SIZES.update({"_BYTE": 1, "_WORD": 2, "_DWORD": 4, "_QWORD": 8})
 
 

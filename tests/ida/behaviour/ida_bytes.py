@@ -95,6 +95,10 @@ def get_dword(ea):
     return int.from_bytes(get_bytes_and_mask(ea, 4, 0)[0], "little")
 
 
+def get_qword(ea):
+    return int.from_bytes(get_bytes_and_mask(ea, 8, 0)[0], "little")
+
+
 def get_original_byte(ea):
     return state.original.get(ea, state.bytes[ea])
 
@@ -125,10 +129,6 @@ def del_items(ea, flags, size, may_destroy):
 def create_strlit(ea, size, kind):
     state.items[ea] = ("string", size, size)
     return True
-
-
-def get_max_strlit_length(ea, kind, options):
-    return get_bytes_and_mask(ea, 64, 0)[0].index(0) + 1
 
 
 def get_strlit_contents(ea, length, kind, flags):

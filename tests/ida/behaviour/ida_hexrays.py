@@ -24,6 +24,7 @@ def init_hexrays_plugin(flags):
 
 
 def set_decompiler_timeout(milliseconds):
+    record(f"the decompiler's limit is {milliseconds}")
     previous, _limit[0] = _limit[0], milliseconds
     return previous
 
@@ -51,7 +52,7 @@ class _Variable:
         self.PLACE = (register, frame)
         self.defea, self.is_arg_var = function.start_ea, is_argument
         given = function.variables.get(self.PLACE, {})
-        self.name = given.get("name") or name
+        self.name, self.has_user_type = given.get("name") or name, bool(given.get("type"))
         self.type = lambda: Wrap(given["type"]) if given.get("type") else _type(kind)
         self.is_reg_var, self.is_stk_var = lambda: frame is None, lambda: frame is not None
         self.get_reg1, self.get_stkoff = lambda: register, lambda: frame + _DELTA
@@ -143,18 +144,16 @@ class _Tree:
 
 def _endless(failure):
     """As a native call, it ends only by IDA's own limit or by IDA's cancel flag."""
-    record("decompiling")
     started = time.monotonic()
     while not CANCELLED.wait(0.01):
         if _limit[0] and time.monotonic() - started > _limit[0] / 1000:
-            record("the decompiler timed out")
             failure.code = -37
             return
     failure.code = -18
 
 
 def decompile(ea, failure, flags):
-    if ea in (p.BROKEN, p.ENDLESS):
+    if ea in (p.BROKEN, p.ENDLESS) and SETTINGS["troubled"]:
         failure.code = -12
         return _endless(failure) if ea == p.ENDLESS else None
     function = state.functions[ea]

@@ -1,15 +1,15 @@
 from .state import state
 
 
+def exist(node):
+    return node._name in state.nodes
+
+
 class netnode:
     def __init__(self, name, length=0, create=False):
         self._name = name
         if create:
             state.nodes.setdefault(name, {})
-
-    @staticmethod
-    def exist(name):
-        return name in state.nodes
 
     def kill(self):
         del state.nodes[self._name]

@@ -71,4 +71,5 @@ def _note_adapter_function(frame, event, _):
     if event == "call" and code not in _seen:
         _seen.add(code)
         if "/adapter/" in code.co_filename:
-            record(f"ran {code.co_filename.partition('/adapter/')[2]} {code.co_name}")
+            name = code.co_qualname.replace(".<locals>", "")
+            record(f"ran {code.co_filename.partition('/adapter/')[2]} {name}")

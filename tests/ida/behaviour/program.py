@@ -1,6 +1,6 @@
 """The made-up program, as IDA might show it after analysis. Tests take their answers from here.
 
-Every instruction is four bytes: its number in `FORMS`, then zeros. A nop is the byte 0x90.
+Every instruction is four bytes: its number in `FORMS`, then zeros. 0x90 is a nop.
 """
 
 from dataclasses import dataclass

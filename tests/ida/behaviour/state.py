@@ -41,7 +41,7 @@ class State:
         self.applied = {}
         self.types = {}
         self.file_type, self.processor, self.bitness, self.start = 18, "metapc", 64, BADADDR
-        self.steps, self.analysing = 3, True
+        self.steps, self.analysing, self.thumb_from = 3, True, BADADDR
 
     @staticmethod
     def load(content, switches):
@@ -83,7 +83,7 @@ class State:
         Parser(p.TYPES, self.types).declarations()
         parse = lambda text: Parser(f"{text};", self.types).declaration()[1]  # noqa: E731
         self.functions[p.MAIN].frame = {at: (name, parse(kind)) for at, name, kind in p.FRAME}
-        self.applied[p.WIDE] = (parse(f"int f({', '.join(['__int64'] * 8)})"), False)
+        self.applied[p.WIDE] = (parse(f"int __fastcall f({', '.join(['__int64'] * 8)})"), False)
         self.start = p.START
         self.entries = [(p.START, "_start"), (p.MAIN, "main")]
 
@@ -103,7 +103,8 @@ class State:
     def form(self, ea):
         """The mnemonic and operands that the bytes here decode to."""
         byte = self.bytes.get(ea, 0)
-        return ("nop",) if byte == 0x90 else p.FORMS[byte - 1] if 0 < byte <= len(p.FORMS) else None
+        known = {0x90: ("nop",), 0xC3: ("retn",), **dict(enumerate(p.FORMS, 1))}
+        return known.get(byte)
 
     def name(self, ea):
         if ea in self.names:

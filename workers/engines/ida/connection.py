@@ -17,7 +17,8 @@ from engines.wire import EngineError
 ADAPTER = Path(__file__).with_name("adapter")
 # Without a timeout nexus would use 60 s. With a short one, a call that IDA will not stop would
 # look like a lost connection while it still runs. So time is limited by cancelling instead.
-NEVER = 30 * 24 * 3600.0
+# A socket on Windows takes at most 24 days.
+NEVER = 20 * 24 * 3600.0
 # Nexus drops a request over 4 MiB, and quoting can make ours four times as long.
 LONGEST_INLINE_REQUEST = 512 * 1024
 
@@ -87,14 +88,15 @@ class Connection:
     @contextmanager
     def time_limit(self, seconds: float, message: str) -> Iterator[None]:
         """Cancels what runs in the block after `seconds`, which then throws `timeout`."""
-        expired = threading.Event()
+        expired, ended = threading.Event(), threading.Event()
 
-        def expire() -> None:
-            expired.set()
-            self.handle.cancel_active()
+        def watch() -> None:
+            while not ended.wait(0.1 if expired.is_set() else seconds):
+                expired.set()
+                self.handle.cancel_active()
 
-        timer = threading.Timer(seconds, expire)
-        timer.start()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         try:
             yield
         except EngineError as error:
@@ -102,9 +104,9 @@ class Connection:
                 raise EngineError("timeout", message) from error
             raise
         finally:
-            timer.cancel()
+            ended.set()
             # A cancel that is still on its way must not reach the next call.
-            timer.join()
+            watcher.join()
 
     def save(self) -> None:
         with nexus_errors():

@@ -68,8 +68,9 @@ def translate(path: str, load: dict[str, Any]) -> Loading:
 
 def _switch(load: dict[str, Any], key: str) -> str | None:
     value = load.get(key)
-    # These reach IDA's command line, where a quote could add a switch that runs a script.
-    if value and not re.fullmatch(r"\w[\w .,:;&()/+-]*", value, re.ASCII):
+    # On IDA's command line, a quote or a space could add a switch that runs a script.
+    pattern = r"\w[\w.:;&+-]*" if key == "processor" else r"\w(?!.* -)[\w .,()/+-]*"
+    if value and not re.fullmatch(pattern, value, re.ASCII):
         raise EngineError("open_failed", f"{value!r} is not a {key} that IDA has. Check the name.")
     return value or None
 

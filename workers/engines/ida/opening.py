@@ -15,6 +15,7 @@ from ida_nexus import (
     DatabaseFileState,
     DatabaseHandle,
     DatabaseOpenOptions,
+    NexusConnectionError,
     NexusError,
     find_database_owner,
     probe_database_state,
@@ -22,7 +23,7 @@ from ida_nexus import (
 
 from engines.ida.connection import NEVER, Connection, nexus_errors
 from engines.ida.load_options import translate
-from engines.ida.refusals import explain, protocol_differs
+from engines.ida.refusals import explain, lost_registration, protocol_differs
 from engines.wire import EngineError
 
 # Loading has no progress to watch, and a large file with debug information takes many minutes.
@@ -42,12 +43,12 @@ def open_database(
         _set_aside(state)
     # Load options always come with a database of our own, and count only when it is made.
     shaping = bool(output and any(args["load"].values())) and not state["packed_database_exists"]
+    _set_environment(args["idaDir"])
     options = DatabaseOpenOptions(
         # Without IDA's folder, a GUI that has the file open can still be attached to.
         spawn=args["idaDir"] is not None,
         startup_timeout=LOADING_SECONDS,
         output_database=output,
-        worker_env=_environment(args["idaDir"]),
         worker_cwd=args["directory"],
         auto_analysis=not shaping,
         processor=loading.processor,
@@ -71,7 +72,7 @@ def open_database(
         # Nexus cannot recover a database outside the input's folder that was never saved.
         connection.save()
     with nexus_errors():
-        was_analysed = handle.poll_autoanalysis()["complete"]
+        was_analysed = _is_analysed(handle)
         warnings = _await_analysis(handle, not shaping, say)
     if not gui and not (was_analysed and state["packed_database_exists"]):
         connection.save()
@@ -90,12 +91,15 @@ def open_database(
     return {**info, "warnings": warnings, "instance": instance}
 
 
-def _environment(ida_directory: str | None) -> dict[str, str]:
-    """Ours, without what the worker added for this Python: `idat` runs the user's own."""
-    environment = {**os.environ, "IDADIR": ida_directory or ""}
-    environment.pop("PYTHONHASHSEED", None)
-    _ours, _, environment["PYTHONPATH"] = environment.get("PYTHONPATH", "").partition(os.pathsep)
-    return {name: value for name, value in environment.items() if name and "=" not in name}
+def _set_environment(ida_directory: str | None) -> None:
+    """Nexus reads it here, and IDA inherits it."""
+    os.environ["IDADIR"] = ida_directory or ""
+    # With the plugin installed nexus would start idat, under packages that we have not locked.
+    os.environ.setdefault("IDA_NEXUS_IDALIB_ONLY", "1")
+    # The worker added our own folder, which is not for IDA's plugins to import from.
+    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    ours = Path(__file__).parents[2]
+    os.environ["PYTHONPATH"] = os.pathsep.join(one for one in folders if Path(one) != ours)
 
 
 def _take_lease(
@@ -111,7 +115,7 @@ def _take_lease(
             # An IDA that shared it a moment ago is closing, and will soon let go.
             shared = shared or owner is not None
             busy = isinstance(error, DatabaseBusyError) and shared and not protocol_differs(error)
-            if not busy or time.monotonic() > deadline:
+            if not (busy or lost_registration(error)) or time.monotonic() > deadline:
                 reason = explain(error, path, ida_directory, owner)
                 raise EngineError("open_failed", f'Cannot open "{path}": {reason}') from error
         say("Waiting for the IDA that has this database open")
@@ -126,10 +130,20 @@ def _owner(path: str, options: DatabaseOpenOptions) -> int | None:
     return owner.pid if owner else None
 
 
+def _is_analysed(handle: DatabaseHandle) -> bool:
+    try:
+        return handle.poll_autoanalysis()["complete"]
+    except NexusConnectionError as error:
+        # One step of analysis can keep Python from answering for longer than a poll waits.
+        if isinstance(error.__cause__, TimeoutError) and handle.connected:
+            return False
+        raise
+
+
 def _await_analysis(handle: DatabaseHandle, running: bool, say: Callable[[str], None]) -> list[str]:
     say("Analysing in IDA")
     # Polling leaves IDA free for other clients, which waiting would not.
-    while running and not handle.poll_autoanalysis()["complete"]:
+    while running and not _is_analysed(handle):
         time.sleep(0.05)
     if handle.instance.backend != "gui":
         # This also leaves analysis switched on, for what later edits queue.

@@ -20,6 +20,12 @@ def protocol_differs(error: Exception) -> bool:
     return "unsupported protocol version" in str(error)
 
 
+def lost_registration(error: Exception) -> bool:
+    """A scan for instances can sweep away the lock of one that is registering, which then ends."""
+    gave_up = "\n[ida-nexus] http://" in str(error) and "exited with status 0" in str(error)
+    return gave_up or "[ida-nexus] timed out acquiring lock" in str(error)
+
+
 def explain(error: Exception, path: str, ida_directory: str | None, owner: int | None) -> str:
     """`owner` is the process id of the IDA that shares this database, if one does."""
     if isinstance(error, NoDatabaseInstanceError):

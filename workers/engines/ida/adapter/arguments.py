@@ -13,6 +13,7 @@ from ida_typeinf import tinfo_t
 from ida_ua import insn_t, op_t
 
 from .c_types import parse_type, stored_type
+from .imports import type_holders
 from .instructions import immediate_of, mnemonic_of, operands_of, tracked_value, truncated
 from .request import answers
 from .xrefs import sources_of
@@ -24,8 +25,8 @@ Place = tuple[str, int, int]
 
 # x86 instructions that change no general register, and no memory, but their own operands.
 PLAIN = ("mov", "lea", "push", "xor", "add", "sub", "and", "or", "not", "neg", "inc", "dec", "cmov")
-PLAIN += ("cmp", "test", "set", "sh", "sa", "ro", "nop", "endbr", "j", "cvt", "pxor")
-IMPLICIT = ("movsb", "movsw", "movsq", "movs", "cmps", "cmpsb", "cmpxchg", "pusha", "pushf")
+PLAIN += ("cmp", "test", "set", "sh", "sa", "ro", "j", "cvt", "pxor")
+HARMLESS = ("nop", "endbr")
 # IDA numbers al, cl, dl, bl, ah, ch, dh, bh, spl, bpl, sil and dil apart (intel.hpp).
 BYTE_REGISTERS = dict(zip(range(16, 28), (0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7), strict=True))
 
@@ -46,7 +47,7 @@ def _places(prototype: tinfo_t | None) -> list[Place | None]:
 
 @answers("functions.arguments")
 def arguments(db: Database, callee: str, sites: list[str]) -> list[list[str | None]]:
-    prototype = stored_type(int(callee, 16))
+    prototype = stored_type(type_holders(db, int(callee, 16))[0])
     if prototype is not None and prototype.is_funcptr():
         prototype = prototype.get_pointed_object()
     declared = _places(prototype)
@@ -108,10 +109,16 @@ def _x86_run_before(db: Database, ea: int) -> Iterator[insn_t]:
             return
         ea = ida_bytes.get_item_head(ea - 1)
         instruction = db.instructions.get_at(ea)
-        mnemonic = mnemonic_of(instruction) if instruction else ""
-        if instruction is None or not mnemonic.startswith(PLAIN) or mnemonic in IMPLICIT:
+        if instruction is None or not _is_plain(instruction):
             return
         yield instruction
+
+
+def _is_plain(instruction: insn_t) -> bool:
+    mnemonic = mnemonic_of(instruction)
+    # Those that show no operands, such as movsb and pushf, have hidden ones.
+    shows_all = bool(operands_of(instruction)) and not mnemonic.startswith("cmpxchg")
+    return mnemonic.startswith(HARMLESS) or (mnemonic.startswith(PLAIN) and shows_all)
 
 
 def _x86_source(db: Database, instruction: insn_t, operand: op_t) -> int | None:

@@ -4,8 +4,10 @@ import ida_bytes
 import ida_entry
 import ida_funcs
 import ida_ida
+import ida_idp
 import ida_kernwin
 import ida_segment
+import ida_segregs
 from ida_domain import Database
 
 from .addresses import hex_or_none, segment_spans
@@ -77,9 +79,10 @@ def shape(
             ida_segment.set_segment_addressing(start, {32: 1, 64: 2}[bitness])
     handlers = _exception_handlers(db) if vectors else []
     if entry is None:
-        entry = handlers[0] if handlers else ida_ida.inf_get_start_ea()
-    if vectors:
-        entry &= ~1
+        entry = handlers[0] + 1 if handlers else ida_ida.inf_get_start_ea()
+    if entry & 1 and ida_bytes.is_mapped(entry) and ida_idp.ph_get_id() == ida_idp.PLFM_ARM:
+        entry -= 1
+        ida_segregs.split_sreg_range(entry, ida_idp.str2reg("T"), 1, ida_segregs.SR_user)
     entry = entry if ida_bytes.is_mapped(entry) else db.minimum_ea
     ida_ida.inf_set_start_ea(entry)
     ida_entry.add_entry(entry, entry, "start", True)

@@ -4,7 +4,6 @@ from typing import Any
 
 import ida_hexrays
 from ida_domain import Database
-from ida_domain.base import IdaDomainError
 
 from .addresses import EVERYWHERE, mapped_spans
 from .decompiler import has_decompiler
@@ -111,8 +110,10 @@ def apply(db: Database, changes: list[Row], mark: Row) -> list[Row]:
                 _write(db, slot, change["value"])
             finally:
                 value = read_slot(db, slot)
-        except (Failure, IdaDomainError) as failure:
+        except Failure as failure:
             error = str(failure)
+        except Exception as fault:  # One change must not cost a replay all those after it.
+            error = f"IDA raised {fault!r}."
         results.append({"value": value, "error": error})
     # We never read the cache, but the GUI and other tools do, and IDA does not renew it.
     if changes and has_decompiler():

@@ -9,7 +9,7 @@ from ida_funcs import func_t
 from .addresses import function_around, function_at, heads_in
 from .c_types import given_type, guessed_type, spell
 from .decompiler import try_to_decompile
-from .imports import call_count, import_stubs
+from .imports import call_count, is_stub, type_holders
 from .request import Failure, Row, answers, per_call
 from .xrefs import is_extern, references_from
 
@@ -29,8 +29,7 @@ def _row(db: Database, start: int) -> Row:
         "named": ida_bytes.has_user_name(flags) or (library and ida_bytes.has_name(flags)),
         "thunk": thunk,
         "library": library,
-        # Only a thunk is worth reading the imports for.
-        "stub": thunk and start in import_stubs(db),
+        "stub": is_stub(db, start),
         "callCount": call_count(start),
     }
 
@@ -78,11 +77,16 @@ def _leads_on(db: Database, start: int, end: int) -> bool:
 
 @answers("functions.signature")
 def signature(db: Database, address: str) -> str:
-    ea = int(address, 16)
+    ea = type_holders(db, int(address, 16))[0]
     function = function_around(db, ea)
     start = function.start_ea if function else ea
     prototype = given_type(start)
-    if prototype is None and function and (code := try_to_decompile(start)):
+    if (
+        prototype is None
+        and function
+        and not is_extern(start)
+        and (code := try_to_decompile(start))
+    ):
         inferred = ida_typeinf.tinfo_t()
         prototype = inferred if code.get_func_type(inferred) else None
     if prototype is None:

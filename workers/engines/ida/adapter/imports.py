@@ -11,7 +11,7 @@ from ida_domain.imports import ImportInfo
 from ida_idaapi import BADADDR
 
 from .request import Row, answers, per_call
-from .xrefs import sources_of
+from .xrefs import is_extern, references_from, sources_of
 
 SLOT_SEGMENT = re.compile(r"got|symbol_ptr|^\.plt$")
 STUB_SEGMENT = re.compile(r"plt|stub")
@@ -25,14 +25,15 @@ def call_count(ea: int) -> int:
     )
 
 
-def _is_stub(start: int, is_pe: bool) -> bool:
-    # Elsewhere a program's own function that ends in a jump to an import is a thunk too.
-    if is_pe:
-        return bool(ida_funcs.get_func_flags(start) & ida_funcs.FUNC_THUNK)
-    return bool(STUB_SEGMENT.search(ida_segment.get_segment_name(start)))
+def is_stub(db: Database, start: int) -> bool:
+    if ida_ida.inf_get_filetype() != ida_ida.f_PE:
+        # There a program's own function that ends in a jump to an import is a thunk too.
+        return bool(STUB_SEGMENT.search(ida_segment.get_segment_name(start)))
+    is_thunk = bool(ida_funcs.get_func_flags(start) & ida_funcs.FUNC_THUNK)
+    return is_thunk and any(is_extern(to) for to, _ in references_from(db, start))
 
 
-def _row(found: ImportInfo, is_pe: bool) -> Row:
+def _row(db: Database, found: ImportInfo, is_pe: bool) -> Row:
     slots = sorted(
         source
         for source, kind in ([] if is_pe else sources_of(found.address))
@@ -42,7 +43,7 @@ def _row(found: ImportInfo, is_pe: bool) -> Row:
     )
     places = [*slots, found.address]
     users = {ida_funcs.get_func_start(source) for ea in places for source, _ in sources_of(ea)}
-    stubs = [start for start in sorted(users - {BADADDR}) if _is_stub(start, is_pe)]
+    stubs = [start for start in sorted(users - {BADADDR}) if is_stub(db, start)]
     # An ELF file does not say which library has a symbol, and IDA names the table instead.
     module = None if found.module_name == ".dynsym" else found.module_name
     name = found.name or f"{found.module_name}_{found.ordinal}"
@@ -60,10 +61,21 @@ def _row(found: ImportInfo, is_pe: bool) -> Row:
 @per_call
 def all_imports(db: Database) -> list[Row]:
     is_pe = ida_ida.inf_get_filetype() == ida_ida.f_PE
-    rows = (_row(found, is_pe) for found in db.imports.get_all_imports())
+    rows = (_row(db, found, is_pe) for found in db.imports.get_all_imports())
     return sorted(rows, key=lambda row: int(row["address"], 16))
 
 
 @per_call
-def import_stubs(db: Database) -> set[int]:
-    return {int(stub, 16) for row in all_imports(db) for stub in row["stubs"]}
+def _imports_by_slot(db: Database) -> dict[int, Row]:
+    return {int(row["address"], 16): row for row in all_imports(db)}
+
+
+def type_holders(db: Database, ea: int) -> list[int]:
+    """Where IDA keeps the type of what is at `ea`. That of an import is not at an ELF's slot."""
+    may_be_slot = ida_bytes.is_mapped(ea) and (
+        is_extern(ea) or SLOT_SEGMENT.search(ida_segment.get_segment_name(ea))
+    )
+    row = _imports_by_slot(db).get(ea) if may_be_slot else None
+    if row is None:
+        return [ea]
+    return [int(address, 16) for address in (*(row["aliases"][-1:] or [hex(ea)]), *row["stubs"])]

@@ -60,6 +60,6 @@ def resolve(db: Database, names: list[str]) -> list[str | None]:
 
 
 def address_of_name(name: str) -> int | None:
-    ea = ida_name.get_name_ea(BADADDR, name)
+    ea = ida_name.get_name_ea(BADADDR, name) if name.isprintable() else BADADDR
     # IDA also finds types here, and reads an address out of any text that looks like sub_1234.
     return ea if name_at(ea) == name else None

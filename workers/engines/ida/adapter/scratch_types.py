@@ -69,8 +69,7 @@ class ScratchTypes:
         own = ida_typeinf.get_idati()
         if self._library is None:
             self._library = ida_typeinf.new_til("idacode", "scratch")
-            # The stubs of 9.4 leave out every property's setter.
-            self._library.cc = own.cc  # pyright: ignore[reportAttributeAccessIssue]
+            self._library.cc = own.cc
             ida_typeinf.enable_numbered_types(self._library, True)
         for name in dict.fromkeys(IDENTIFIER.findall(text)):
             if self._library.get_named_type(name) is None and own.get_named_type(name) is not None:

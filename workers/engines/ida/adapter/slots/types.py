@@ -12,6 +12,7 @@ from ida_idaapi import BADADDR
 
 from ..addresses import Span, heads_in, mapped
 from ..c_types import definition, given_type, parse_type, size_of, spell, stored_type
+from ..imports import all_imports, type_holders
 from ..instructions import operands_of
 from ..request import Failure, Row
 from ..scratch_types import ScratchTypes, parse_declarations
@@ -65,37 +66,48 @@ class AppliedType(Kind):
     respells = True
 
     def read(self, slot: Row) -> str | None:
-        kind = given_type(ea_of(slot))
+        kind = given_type(type_holders(self.db, ea_of(slot))[0])
         return None if kind is None else spell(kind)
 
     def check(self, slot: Row, value: str | None, types: ScratchTypes) -> tuple[str | None, bool]:
-        ea = item_start(slot)
+        ea = type_holders(self.db, item_start(slot))[0]
         if value is None:
             return None, True
         kind = types.parse(value)
         if ida_funcs.get_func_start(ea) == ea and not kind.is_func():
             message = f"A function starts at {ea:#x}, so it needs a prototype, not {spell(kind)}."
             raise Failure("invalid_argument", message)
-        if kind.is_func() or not _shapes_data(ea):
+        if not _shapes_data(ea):
             return spell(kind), True
-        return spell(kind), can_be_made_again(ea, typed=True) and not others_under(
-            ea, size_of(kind)
-        )
+        if kind.is_func():
+            message = f"No code is at {ea:#x}. For a pointer to a function, write int (*)(int)."
+            raise Failure("invalid_argument", message)
+        alone = not others_under(ea, size_of(kind))
+        return spell(kind), alone and can_be_made_again(ea, typed=True)
 
     def write(self, slot: Row, value: str | None) -> None:
-        ea = mapped(slot["address"])
-        if value is None:
-            self._restore(slot, ea)
-            return
-        kind, inferred = parse_type(value), stored_type(ea)
-        before = {"type": None if inferred is None else spell(inferred), "item": item_at(ea)}
-        was_inferred = self.read(slot) is None
-        require(ida_typeinf.apply_tinfo(ea, kind, ida_typeinf.TINFO_DEFINITE), "the type")
-        if was_inferred:
-            keep_displaced(slot, before)
+        for ea in type_holders(self.db, mapped(slot["address"])):
+            place = {**slot, "address": hex(ea)}
+            if value is None:
+                self._restore(place, ea)
+            else:
+                self._apply(place, ea, value)
 
     def candidates(self, spans: list[Span]) -> Iterable[Row]:
-        return at_addresses(ea for ea in heads_in(spans) if ida_nalt.is_userti(ea))
+        imports = all_imports(self.db)
+        slots = {int(row["address"], 16) for row in imports}
+        echoes = {int(ea, 16) for row in imports for ea in (*row["stubs"], *row["aliases"])}
+        typed = {ea for ea in heads_in(spans) if ida_nalt.is_userti(ea)}
+        return at_addresses(slots | (typed - echoes))
+
+    @staticmethod
+    def _apply(slot: Row, ea: int, value: str) -> None:
+        inferred, was_given = stored_type(ea), ida_nalt.is_userti(ea)
+        before = {"type": None if inferred is None else spell(inferred), "item": item_at(ea)}
+        applied = ida_typeinf.apply_tinfo(ea, parse_type(value), ida_typeinf.TINFO_DEFINITE)
+        require(applied, "the type")
+        if not was_given:
+            keep_displaced(slot, before)
 
     @staticmethod
     def _restore(slot: Row, ea: int) -> None:

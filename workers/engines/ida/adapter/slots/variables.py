@@ -100,7 +100,7 @@ class Variable(Kind):
         if wanted is None:
             return None
         shown = _decompiled(ea_of(slot))[1].get(slot["key"])
-        if shown is None or (spell(shown.type()) if self._is_type else shown.name) == wanted:
+        if shown is None or (shown.has_user_type if self._is_type else shown.name == wanted):
             return None
         return "IDA's decompiler does not use it. Another variable may have that name or place."
 

@@ -1,0 +1,396 @@
+// Expected values come from `behaviour/program.py`.
+import assert from "node:assert/strict";
+import { globSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CHECKOUT } from "../support/cli.ts";
+import { type StandIn, standIn } from "./stand_in_ida.ts";
+
+const EDITING = ["--allow-write", "--allow-patch", "--allow-script"];
+const FAILURE = "const failure = (run) => { try { run() } catch (e) { return e.code } };";
+
+/** Runs the expressions in one cell, and compares each with its expected value. */
+async function expectAll(
+  ida: StandIn,
+  expected: [string, unknown][],
+  flags = EDITING,
+  file?: string,
+) {
+  const code = `${FAILURE} [${expected.map(([expression]) => expression).join(",\n")}]`;
+  const values = await ida.value(code, flags, file);
+  assert.deepEqual(expected.map(([expression], index) => [expression, values[index]]), expected);
+}
+
+const asProcessor = (name: string) =>
+  `db.executeScript("from behaviour.state import state; state.processor = '${name}'").value`;
+const ARGUMENTS = "[0].args.map((a) => a.number)";
+
+const READING: [string, unknown][] = [
+  [
+    "(({ path, sha256, ...rest }) => rest)(db.metadata())",
+    {
+      ...{ size: 0x4040, format: "elf", processor: "x86-64", bitness: 64, endian: "little" },
+      ...{ imageBase: "0x0", entryPoint: "0x1100", engine: "ida", engineVersion: "9.5" },
+    },
+  ],
+  ["db.functions.getAll().length", 7],
+  ["db.functions.getAll({ named: true }).map((f) => f.name)", ["_start", "main", "_Z8dispatchi"]],
+  ["db.functions.getAt(0x11e2n).chunks.map((c) => c.start)", ["0x1110", "0x11e0"]],
+  ["[db.functions.getAt(0x11f0n), db.functions.getAt(0x9000n)]", [null, null]],
+  ["db.functions.getCallees('main').map((f) => f.name)", ["sub_1160", "_Z8dispatchi", "puts"]],
+  ["db.functions.getAt('_Z8dispatchi').callCount", 1],
+  [`db.functions.findCalls(0x1160n)${ARGUMENTS}`, [7, 0, null, 7, 0xfffffffe, null, 77, 88]],
+  ["db.functions.findCalls('puts')[0].args[0].string", "Hello, world"],
+  [
+    "db.functions.getFlowchart(0x1170n).map((b) => [b.successors.length, b.unresolved])",
+    [[3, false], [0, false], [0, true], [0, false]],
+  ],
+  ["db.functions.getSignature('main')", "int __fastcall main(int a1, point *a2)"],
+  ["db.functions.getSignature(0x1190n)", "__int64 nullsub_1()"],
+  [
+    "db.functions.getLocalVariables('main').map((v) => [v.name, v.argument, v.stackOffset])",
+    [["a1", 0, null], ["a2", 1, null], ["v2", null, -12], ["v3", null, null]],
+  ],
+  ["db.functions.getStackFrame('main').map((s) => s.offset)", [-40, -32, -12]],
+  [
+    "db.instructions.getAll('main')[0].operands.map((o) => [o.kind, o.value, o.stackOffset])",
+    [["memory", null, -12], ["immediate", "0x2a", null]],
+  ],
+  ["db.instructions.getAll('main', { mnemonic: 'push' }).map((i) => i.text)", [
+    "push 0h",
+    "push 4Dh",
+  ]],
+  [
+    "db.instructions.getSwitches().map((s) => [s.cases, s.default])",
+    [[[{ values: [1, 2], target: "0x1174" }, { values: [3], target: "0x1178" }], "0x117c"]],
+  ],
+  // E8, and the distance from the next instruction to the import's stub.
+  ["db.instructions.assemble(0x1110n, 'call puts')", "e8ebfeffff"],
+  ["db.pseudocode.decompile(0x1118n, { around: 0 }).includes('puts(\"Hello, world\");')", true],
+  ["db.pseudocode.search('counter', { functions: ['main'] }).map((r) => r.address)", ["0x1144"]],
+  [
+    "db.pseudocode.decompileAll({ functions: ['main', 0x1190n] }).map((r) => r.text === null)",
+    [false, true],
+  ],
+  ["failure(() => db.pseudocode.decompile(0x1190n))", "decompile_failed"],
+  [
+    "db.pseudocode.getCtree('main').children.map((n) => n.kind)",
+    ["assign", "call", "loop", "switch", "assign", "return"],
+  ],
+  ["db.pseudocode.getCtree('main').children[2].children[0].children[1].value", "0xffffffff"],
+  [
+    "db.pseudocode.getFieldAccesses('main', 1)",
+    [{ offset: 4, size: 4, kind: "read", address: "0x1144" }],
+  ],
+  ["db.xrefs.toEa('exit').map((x) => [x.from, x.to, x.kind])", [["0x1108", "0x3008", "call"]]],
+  ["db.xrefs.toEa('counter').map((x) => x.kind)", ["write", "read"]],
+  ["db.xrefs.toEa(0x1160n).map((x) => [x.from, x.kind])", [["0x1140", "call"], [
+    "0x4008",
+    "offset",
+  ]]],
+  ["db.xrefs.toEa({ start: 0x4000n, end: 0x40000000n }).filter((x) => x.to === 0x4000n).length", 2],
+  ["db.xrefs.fromEa(0x1110n)", []],
+  ["[db.bytes.getValueAt('counter', 'u32'), db.bytes.getBytesAt(0x5000n, 2)]", [3, "0000"]],
+  ["failure(() => db.bytes.getBytesAt(0x201en, 4))", "unmapped"],
+  ["[-2, 0xfffffffe].map((immediate) => db.bytes.find({ immediate })[0].address)", [
+    "0x113c",
+    "0x113c",
+  ]],
+  ["db.bytes.find({ text: 'raw text' }).map((r) => r.address)", ["0x4018"]],
+  ["db.bytes.getFixups().map((f) => f.target)", ["0x6000", "0x6008", "0x1160"]],
+  ["(({ address, kind, type }) => [address, kind, type])(db.heads.getAt(0x4001n))", [
+    "0x4000",
+    "data",
+    "_DWORD",
+  ]],
+  ["db.strings.getAll().map((s) => s.text)", ["Hello, world", "raw text"]],
+  ["db.names.getAll({ kind: 'import' }).map((n) => [n.address, n.name])", [["0x3000", "puts"], [
+    "0x3008",
+    "exit",
+  ]]],
+  ["db.names.getAll({ match: 'dispatch(' }).map((n) => n.address)", ["0x1170"]],
+  ["['sub_1160', 'sub_1164'].map((name) => db.names.resolve(name))", ["0x1160", null]],
+  ["db.segments.getAll().slice(1, 3).map((s) => s.name + s.permissions)", [
+    ".textr-x",
+    ".rodatar--",
+  ]],
+  ["db.imports.getAll().map((i) => [i.name, i.module, i.thunk])", [["puts", null, "0x1000"], [
+    "exit",
+    null,
+    null,
+  ]]],
+  ["db.entries.getAll().map((e) => [e.name, e.kind])", [["_start", "entry"], ["main", "export"]]],
+  ["db.comments.getAll().map((c) => c.text)", ["a repeatable comment"]],
+  ["db.types.getByName('word').members.map((m) => m.offset)", [0, 0]],
+  ["db.executeScript('print(1)\\nlen(db.segments)')", { output: "1\n", value: "7" }],
+  [
+    "(() => { try { db.executeScript('\\n\\n1/0') } catch (e) { return e.message } })()",
+    "The Python raised ZeroDivisionError at line 3: division by zero",
+  ],
+];
+
+const asFormat = (number: number) =>
+  `db.executeScript("from behaviour.state import state; state.file_type = ${number}").value`;
+
+/** As a PE, the externs are the slots. */
+const AS_PE: [string, unknown][] = [
+  [asFormat(11), null],
+  ["db.imports.getAll({ match: 'puts' }).map((i) => [i.address, i.module])", [[
+    "0x6000",
+    "KERNEL32",
+  ]]],
+  ["db.entries.getAll().map((e) => e.kind)", ["entry", "entry"]],
+  [asFormat(18), null],
+];
+
+const OTHER_PROCESSORS: [string, unknown][] = [
+  [asProcessor("mipsl"), null],
+  [`db.functions.findCalls(0x1190n)${ARGUMENTS}.slice(0, 3)`, [5, 6, null]],
+  ["[0xcafef00d, 0x12345678].map((immediate) => db.bytes.find({ immediate })[0].address)", [
+    "0x11b8",
+    "0x11c0",
+  ]],
+  [asProcessor("metapc"), null],
+];
+
+const TYPES = `
+  enum mode { OFF, ON = 7 };
+  struct holder { struct record *first; };
+  struct record { DWORD id; int low : 3; unsigned int high : 5; char tag[4]; struct point *at; };`;
+
+/** Each of these has an exact inverse. */
+const EXACT_EDITS: [string, unknown][] = [
+  ["db.names.setName(0x1160n, 'wide')", { old: null, new: "wide" }],
+  ["db.names.setName(0x2000n, 'greeting').old", null],
+  ["db.names.setName('counter', null).old", "counter"],
+  ["failure(() => db.names.setName(0x1190n, 'main'))", "conflict"],
+  ["failure(() => db.names.setName(0x1190n, 'eax'))", "invalid_argument"],
+  [
+    "failure(() => db.comments.setAt(0x4001n, 'inside an item') && db.names.setName(0x4002n, 'x'))",
+    "conflict",
+  ],
+  ["db.comments.setAt(0x1118n, 'says hello').new", "says hello"],
+  ["db.comments.setAt(0x1160n, 'changed').old", "a repeatable comment"],
+  ["db.comments.setAt('main', 'first\\nsecond', { kind: 'function' }).old", null],
+  ["db.instructions.getAll('main')[2].text", "call .puts"],
+  ["db.pseudocode.decompile('main').match(/\\/\\/.*/g)", [
+    "// first",
+    "// second",
+    "// says hello",
+  ]],
+  ["db.bookmarks.setAt(0x1118n, 'here').new", "here"],
+  [`db.types.parseDeclarations(${JSON.stringify(TYPES)}).new.length`, 3],
+  ["db.types.parseDeclarations('struct point { int x; int y; };').old.length", 1],
+  ["db.types.getByName('mode').members.map((m) => m.value)", ["0x0", "0x7"]],
+  [
+    "failure(() => db.types.parseDeclarations('struct broken { nothing x; };'))",
+    "invalid_argument",
+  ],
+  ["(({ id, low, high }) => [id, low, high])(db.bytes.getValueAt(0x4010n, 'record'))", [1, -2, 31]],
+  ["db.functions.setLocalVariable('main', 'v2', { name: 'answer', type: 'mode' }).new", {
+    name: "answer",
+    type: "mode",
+  }],
+  ["db.functions.setLocalVariable('main', 'a1', { name: 'argc' }).old.name", "a1"],
+  ["db.functions.setLocalVariable('main', 'v3', { name: 'result' }).old.name", "v3"],
+  ["db.functions.getLocalVariables('main').map((v) => v.name)", ["argc", "a2", "answer", "result"]],
+  [
+    "db.functions.setStackVariable('main', -32, { name: 'ratio', type: 'float' }).new.type",
+    "float",
+  ],
+  // The stand-in adds __fastcall when it stores this, as IDA does.
+  ["db.types.applyAt(0x1160n, 'int f(char *key)').new", "int(char *key)"],
+  ["db.types.applyAt('puts', 'int puts(char *text)').old", null],
+  ["db.heads.getAt(0x1000n).type", "int __fastcall(char *text)"],
+  ["[db.heads.getAt(0x3000n).type, db.functions.getSignature('puts')]", [
+    "_QWORD",
+    "int __fastcall puts(char *text)",
+  ]],
+  ["db.types.applyAt(0x4000n, 'short[2]').old", null],
+  ["db.instructions.setOperand(0x1128n, 1, { enum: 'mode' }).new.enum", "mode"],
+  ["db.instructions.setOperand(0x1110n, 1, { radix: 10 }).old", null],
+  ["[0, 6].map((n) => db.instructions.getAll('main')[n].operands[1].text)", ["42", "ON"]],
+  ["db.functions.create(0x11f0n)", { old: false, new: true }],
+  ["db.heads.create(0x4018n, 'string').new.size", 9],
+  ["db.heads.create(0x4030n, 'char', { count: 4 }).new.type", "char[4]"],
+  ["db.heads.create(0x200cn, 'double').new.size", 8],
+  ["db.bytes.patchBytesAt(0x4010n, 'aabb').old", "0100"],
+  ["db.bytes.getBytesAt(0x4010n, 2, { original: true })", "0100"],
+  ["failure(() => db.bytes.patchBytesAt(0x5000n, '01'))", "unmapped"],
+  ["db.segments.add({ name: 'RAM', start: 0x20000000, end: 0x20001000 }).new.permissions", "rw-"],
+];
+
+const INEXACT_EDITS = [
+  "db.functions.remove(0x1190n)",
+  "db.functions.create(0x1178n)",
+  "db.functions.create(0x11f8n)",
+  "db.heads.remove(0x11f0n)",
+  "db.heads.remove(0x4008n)",
+  "db.bytes.patchBytesAt(0x1120n, '90909090')",
+  "db.types.remove('word')",
+  "db.comments.setAt(0x1160n, null)",
+  "db.functions.setStackVariable('main', -40, { type: 'char[16]' })",
+];
+
+/** All that the stand-in holds, but for our own notes and what is queued for analysis. */
+const SNAPSHOT = `db.executeScript(${
+  JSON.stringify(`from behaviour.state import state
+{
+    **{k: sorted(v.items()) if isinstance(v, dict) else v for k, v in vars(state).items()},
+    "functions": [
+        (f.start_ea, f.end_ea, sorted(f.frame.items()), [c for c in f.comments.values() if c],
+         [v for v in f.variables.values() if any(v.values())])
+        for _, f in sorted(state.functions.items())
+    ],
+    "bookmarks": [mark for mark in state.bookmarks if mark[1]],
+    "nodes": [name for name in state.nodes if name != "$ idacode mark"],
+    "steps": 0,
+}`)
+}).value`;
+
+Deno.test("IDA's adapter, over stand-ins", async (t) => {
+  await using ida = await standIn({ profile: true });
+  const snapshot = async () => (await ida.value(SNAPSHOT, EDITING)).split(/(?<=\)), /);
+  const exactEdits = `${FAILURE} ${EXACT_EDITS.map(([code]) => code).join(";\n")};`;
+
+  await t.step("reads", () => expectAll(ida, [...READING, ...OTHER_PROCESSORS, ...AS_PE]));
+  const before = await snapshot();
+
+  await t.step("takes back a dry run exactly", async () => {
+    const reply = await ida.exec(exactEdits, [...EDITING, "--dry-run"]);
+    assert.equal(reply.error, undefined);
+    assert.doesNotMatch(reply.notices, /exactly/);
+    assert.deepEqual(await snapshot(), before);
+  });
+
+  await t.step("edits, lists the edits, and undoes them exactly", async () => {
+    await expectAll(ida, EXACT_EDITS);
+    await expectAll(ida, [
+      ["db.getAnnotations().variables.map((v) => v.name)", ["answer", "argc", "result", "ratio"]],
+      ["db.getAnnotations().appliedTypes.slice(0, 3).map((t) => t.address)", [
+        "0x1160",
+        "0x200c",
+        "0x3000",
+      ]],
+      ["db.bookmarks.getAll().map((b) => b.address)", ["0x1118"]],
+      ["db.export('binary', 'patched').size", 0x4040],
+      [
+        "(({ skipped, inexact }) => [skipped, inexact])(db.history.undo(db.history.getAll()[0].cell))",
+        [[], []],
+      ],
+    ], [...EDITING, "--allow-export"]);
+    assert.equal(readFileSync(join(ida.folder, "patched")).readUint16BE(0x4010), 0xaabb);
+    assert.deepEqual(await snapshot(), before);
+  });
+
+  await t.step(
+    "refuses in a dry run what has no exact inverse, and otherwise says so",
+    async () => {
+      const refusals = INEXACT_EDITS.map((code) => [`failure(() => ${code})`, "denied"]);
+      await expectAll(ida, refusals, [...EDITING, "--dry-run"]);
+      const reply = await ida.exec(
+        `${
+          INEXACT_EDITS.join(";")
+        }; throw db.instructions.getAll('main', { mnemonic: 'nop' }).length`,
+        EDITING,
+      );
+      assert.match(reply.error.message, /\b4\b/);
+      assert.match(reply.notices, /Not restored exactly/);
+      await expectAll(ida, [
+        [
+          "db.bytes.getBytesAt(0x1120n, 4, { original: true })[0] === db.bytes.getBytesAt(0x1120n, 4)[0]",
+          true,
+        ],
+        ["[0x1190n, 0x11f8n].map((at) => db.functions.getAt(at)?.address ?? null)", [
+          "0x1190",
+          null,
+        ]],
+        ["db.types.getByName('word').size", 4],
+      ]);
+    },
+  );
+
+  await t.step("takes a bulk edit that is larger than a nexus request", async () => {
+    const comments = "Array.from({ length: 48 }, (_, n) => " +
+      "({ address: 0x4010n + BigInt(n), text: '\\\\é'.repeat(15_000) + n }))";
+    await expectAll(ida, [
+      [`db.applyAnnotations({ comments: ${comments} }).changed`, 48],
+      ["db.comments.getAt(0x403fn).slice(-4)", "\\é47"],
+    ]);
+  });
+
+  await t.step("loads raw firmware in a database of its own", async () => {
+    const firmware = Buffer.alloc(0x50);
+    [0x20001000, 0x8000041, 0x8000045].forEach((word, n) => firmware.writeUint32LE(word, 4 * n));
+    const file = join(ida.folder, "firmware");
+    writeFileSync(file, firmware.fill(0xc3, 0x40));
+    const load = ["--file-type", "binary", "--processor", "cortex-m", "--image-base", "0x8000000"];
+    await expectAll(
+      ida,
+      [
+        ["(m => [m.processor, m.bitness, m.imageBase, m.entryPoint])(db.metadata())", [
+          "cortex-m",
+          32,
+          "0x8000000",
+          "0x8000040",
+        ]],
+        ["db.functions.getAll().map((f) => f.address)", ["0x8000040", "0x8000044"]],
+        // Thumb's nop.
+        ["db.instructions.assemble(0x8000040n, 'nop')", "00bf"],
+      ],
+      load,
+      file,
+    );
+    assert.match(
+      ida.events().findLast((e) => e.startsWith("process")),
+      /-b800000 .*-parm:ARMv7-M .*-TBinary/,
+    );
+    assert.deepEqual(globSync("firmware.*", { cwd: ida.folder }), []);
+  });
+
+  await t.step("lists the kinds of slot that no method asks for yet", async () => {
+    const request = {
+      call: "edits.list",
+      args: { kinds: ["function", "bytes", "segment", "operand"] },
+    };
+    const script = `import sys
+calls = next(m for name, m in sys.modules.items() if name.startswith("idacode_") and name.endswith(".calls"))
+changes = calls.answer(db, '${JSON.stringify(request)}')["result"]
+[c["slot"]["kind"] for c in changes if c["slot"]["address"] in ("0x1110", "0x4000")]`;
+    await expectAll(ida, [
+      ["db.instructions.setOperand(0x1110n, 1, { radix: 2 }).new.radix", 2],
+      ["db.bytes.patchBytesAt(0x4000n, '04').old", "03"],
+      [
+        `db.executeScript(${JSON.stringify(script)}).value`,
+        "['function', 'operand', 'bytes', 'segment']",
+      ],
+    ]);
+  });
+
+  await t.step("does what it can without a decompiler", async () => {
+    const remove = "from behaviour.installation import SETTINGS; SETTINGS['decompiler'] = False";
+    await expectAll(ida, [
+      [`db.executeScript(${JSON.stringify(remove)}).value`, null],
+      ["failure(() => db.pseudocode.decompileAll())", "unsupported"],
+      ["failure(() => db.functions.getLocalVariables('main'))", "unsupported"],
+      ["db.functions.getSignature('main')", "__int64 main()"],
+      ["db.names.setName(0x1160n, 'wide').new", "wide"],
+    ]);
+  });
+
+  await t.step("has now run every function of the adapter", () => {
+    const cwd = join(CHECKOUT, "workers/engines/ida/adapter");
+    const ran = new Set(ida.events());
+    const missed = globSync("**/*.py", { cwd }).flatMap((file) => {
+      let owner = "";
+      return readFileSync(join(cwd, file), "utf8").split(/(?<!@abstractmethod)\n/).flatMap(
+        (line) => {
+          owner = line.match(/^(?:class|def) (\w+)/)?.[1] ?? owner;
+          const name = line.match(/^ {0,4}def (\w+)/)?.[1];
+          const named = name === owner ? name : `${owner}.${name}`;
+          return name && !ran.has(`ran ${file} ${named}`) ? `${file} ${named}` : [];
+        },
+      );
+    });
+    assert.deepEqual(missed, []);
+  });
+});

@@ -1,0 +1,75 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { CHECKOUT } from "../support/cli.ts";
+import { isRunning, until } from "../support/workspace.ts";
+import { type StandIn, standIn } from "./stand_in_ida.ts";
+
+/** Runs `other_ida.py` until it is disposed of. */
+async function otherIda(ida: StandIn, kind: string) {
+  const args = [join(CHECKOUT, "tests/ida/other_ida.py"), ida.path, kind];
+  const child = new Deno.Command(ida.python, { args, env: ida.env, stdin: "piped" }).spawn();
+  await until(() => ida.events().includes(`serving ${kind}`));
+  return {
+    pid: child.pid,
+    async [Symbol.asyncDispose]() {
+      await child.stdin.close();
+      await child.status;
+    },
+  };
+}
+
+async function listed(ida: StandIn) {
+  const { open } = JSON.parse((await ida.run(["list", "--json"])).stdout);
+  return open.map(({ path, gui, state }) => ({ path, gui, state }));
+}
+
+Deno.test("a database in the GUI is listed and attached to, but never saved or killed", async () => {
+  await using ida = await standIn();
+  {
+    await using gui = await otherIda(ida, "gui");
+    assert.deepEqual(await listed(ida), [{ path: ida.path, gui: true, state: "ready" }]);
+    const code = "db.names.setName('theirs', 'ours').old";
+    assert.equal(await ida.value(code, ["--allow-write"]), "theirs");
+    await ida.run(["stop", "--force"]);
+    assert.deepEqual(ida.pids(), [gui.pid]);
+    assert.ok(isRunning(gui.pid));
+    assert.ok(!ida.events().includes("saved"));
+  }
+  // Its user closed it unsaved, which may have been meant.
+  const reply = await ida.exec("db.names.getAt(0x1160n)");
+  assert.equal(reply.value, "sub_1160");
+  assert.match(reply.notices, /lacks 1 journalled edits.*idacode review/);
+});
+
+Deno.test("two clients and another tool share one headless IDA", async () => {
+  await using ida = await standIn();
+  {
+    await using _tool = await otherIda(ida, "headless");
+    const cells = ["'one'", "'two'"].map((text, n) =>
+      ida.value(`db.comments.setAt(0x1110 + ${4 * n}, ${text}); db.names.getAt(0x1160n)`, [
+        "--allow-write",
+      ])
+    );
+    assert.deepEqual(await Promise.all(cells), ["theirs", "theirs"]);
+    await ida.run(["stop"]);
+    assert.deepEqual(await listed(ida), [{ path: ida.path, gui: false, state: "ready" }]);
+    assert.equal(ida.pids().length, 1);
+  }
+  const code = "[db.metadata().size, db.comments.getAll('main').map((c) => c.text)]";
+  assert.deepEqual(await ida.value(code, [], `${ida.path}.i64`), [0x4040, ["one", "two"]]);
+});
+
+Deno.test("an IDA that cannot be attached to is refused, with the reason", async () => {
+  await using ida = await standIn();
+  const reasons = {
+    "no-plugin": /does not share it.*plugin install ida-nexus/,
+    "old-plugin": /speaks protocol 3, and ours .* speaks 10\. Update the plugin/,
+  };
+  for (const [kind, reason] of Object.entries(reasons)) {
+    await using _other = await otherIda(ida, kind);
+    const { error } = await ida.exec("db.metadata()");
+    assert.equal(error.code, "open_failed");
+    assert.match(error.message, reason);
+  }
+  assert.equal(ida.pids().length, 2);
+});
