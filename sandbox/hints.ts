@@ -64,6 +64,8 @@ export function explainProblem({ message, unknown, method }: Problem, variables:
     hints.push(methodHint(unknown.owner, unknown.name, unknown.candidates));
   } else if (unknown && message.endsWith("is not defined.")) {
     hints.push(nameHint(unknown.name, [...variables, ...unknown.candidates]));
+  } else if (unknown && /^(then|catch)$/.test(unknown.name)) {
+    hints.push("Calls are synchronous: use the result itself.");
   } else if (unknown) {
     const { name, candidates } = unknown;
     const isListed = !method && candidates.length <= MOST_LISTED;

@@ -9,5 +9,10 @@ export const LONGEST_DATA = 64_000_000;
 export const DEFAULT_HEAP_MEGABYTES = 1024;
 /** The JSON of one call's result may be this share of the heap: its rows take about twice that. */
 export const RESULT_SHARE_OF_HEAP = 0.4;
-export const CHECK_SECONDS = 10;
+
 export const CHECKER_HEAP_MEGABYTES = 768;
+
+/** How long the checker may take over a question of this many characters. */
+export function checkSeconds(length: number): number {
+  return 10 + Math.floor(length / 50_000);
+}

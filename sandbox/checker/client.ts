@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { declarations, IdacodeError } from "../../api-types/mod.ts";
 import { Child } from "../child.ts";
-import { CHECK_SECONDS, CHECKER_HEAP_MEGABYTES, LONGEST_REPLY } from "../limits.ts";
+import { CHECKER_HEAP_MEGABYTES, checkSeconds, LONGEST_REPLY } from "../limits.ts";
 import type { Questions } from "./questions.ts";
 
 /** Its memory is worth more than a quick first cell after this long. */
@@ -38,7 +38,7 @@ class CheckerProcess {
       this.isUsable = false;
       this.#onLine(undefined);
     });
-    this.#ready = this.#exchange(declarations());
+    this.#ready = this.#exchange(JSON.stringify(declarations()));
   }
 
   get ready(): Promise<unknown> {
@@ -53,16 +53,18 @@ class CheckerProcess {
   /** The answer's JSON. Throws `timeout`, `too_large` or `internal`. */
   async ask(question: object): Promise<string> {
     const hasStarted = await this.#ready !== undefined;
+    const text = JSON.stringify(question);
+    const seconds = checkSeconds(text.length);
     let isLate = false;
-    const timer = setTimeout(() => (isLate = true, this.kill()), CHECK_SECONDS * 1000);
-    const line = this.isUsable ? await this.#exchange(question) : undefined;
+    const timer = setTimeout(() => (isLate = true, this.kill()), seconds * 1000);
+    const line = this.isUsable ? await this.#exchange(text) : undefined;
     clearTimeout(timer);
     if (line?.startsWith('{"answer":')) return line;
     await this.kill();
     if (isLate) {
       throw new IdacodeError(
         "timeout",
-        `Checking the cell took over ${CHECK_SECONDS} s. ${ADVICE}`,
+        `Checking the cell took over ${seconds} s. ${ADVICE}`,
       );
     }
     const { outOfMemory, reason } = await this.#child.exited;
@@ -79,8 +81,8 @@ class CheckerProcess {
     );
   }
 
-  #exchange(message: unknown): Promise<string | undefined> {
-    void this.#child.send(JSON.stringify(message));
+  #exchange(line: string): Promise<string | undefined> {
+    void this.#child.send(line);
     return new Promise((resolve) => this.#onLine = resolve);
   }
 }

@@ -31,12 +31,13 @@ function ownerPrefix(types: ts.TypeChecker, type: ts.Type, at: ts.Node): string 
   const name = symbol.name.toLowerCase();
   const database = types.resolveName("Database", at, ts.SymbolFlags.Type, false);
   const namespaces = database ? types.getDeclaredTypeOfSymbol(database).getProperties() : [];
-  return name === "ida" || namespaces.some((one) => one.name === name) ? `${name}.` : undefined;
+  const isNamespace = namespaces.some((one) => types.getTypeOfSymbol(one).getSymbol() === symbol);
+  return name === "ida" || isNamespace ? `${name}.` : undefined;
 }
 
-/** The method of the API whose call or argument this node is. */
+/** The method of the API whose name or argument this node is. */
 function methodAround({ types, node }: Case): string | undefined {
-  const call = ts.findAncestor(node, (one) => ts.isFunctionLike(one) ? "quit" : isCall(one));
+  const call = ts.findAncestor(node.parent, (one) => ts.isFunctionLike(one) ? "quit" : isCall(one));
   if (!call || !isCall(call) || !ts.isPropertyAccessExpression(call.expression)) return undefined;
   const { expression, name } = call.expression;
   const prefix = ownerPrefix(types, types.getTypeAtLocation(expression), node);
@@ -107,12 +108,27 @@ function withBigintHint(message: string): string {
     : message;
 }
 
+/** JavaScript's own functions convert a simple argument, as in `padStart(8, 0)`. */
+function isConverted({ types, node }: Case): boolean {
+  const { parent } = node;
+  if (!ts.isCallExpression(parent)) return false;
+  const declaration = types.getResolvedSignature(parent)?.declaration;
+  if (declaration?.getSourceFile().fileName !== LIBRARY) return false;
+  const parameter = declaration.parameters.at(parent.arguments.findIndex((one) => one === node));
+  const wanted = parameter && ts.isParameter(parameter) && parameter.type?.kind;
+  const { flags } = types.getTypeAtLocation(node);
+  return wanted === ts.SyntaxKind.StringKeyword
+    ? Boolean(flags & (ts.TypeFlags.NumberLike | ts.TypeFlags.BigIntLike))
+    : wanted === ts.SyntaxKind.NumberKeyword && Boolean(flags & ts.TypeFlags.StringLike);
+}
+
 function wrongValue(found: Case): Verdict {
+  if (isConverted(found)) return null;
   const { types, node, message } = found;
   const value = valueAt(node);
   const wanted = value && ts.isExpression(value) && types.getContextualType(value);
   if (!wanted || mayFit(types, types.getTypeAtLocation(value), wanted)) return null;
-  if (/\.(sort|toSorted)$/.test(ts.findAncestor(node, isCall)?.expression.getText() ?? "")) {
+  if (/\.(sort|toSorted)$/.test(ts.findAncestor(node.parent, isCall)?.expression.getText() ?? "")) {
     return {
       message: `${message} A comparison gives a number, such as Number(a.address - b.address).`,
     };
@@ -122,14 +138,17 @@ function wrongValue(found: Case): Verdict {
 
 function wrongOverload(found: Case): Verdict {
   // The complaint stands at an argument, or at the callee's name.
-  const call = ts.findAncestor(found.node, isCall);
+  const call = ts.findAncestor(found.node.parent, isCall);
   if (!call || mayTake(found.types, call)) return null;
   return { message: withBigintHint(found.message), method: methodAround(found) };
 }
 
 function wrongCount(found: Case): Verdict {
   const { types, node, message } = found;
-  const call = ts.findAncestor(isCall(node.parent) ? node.parent : node, isCall);
+  const call = ts.findAncestor(
+    ts.isNewExpression(node) && !isCall(node.parent) ? node : node.parent,
+    isCall,
+  );
   const declaration = call && types.getResolvedSignature(call)?.declaration;
   const file = declaration?.getSourceFile().fileName;
   // In a function written as JavaScript, every parameter is optional.
@@ -137,7 +156,7 @@ function wrongCount(found: Case): Verdict {
     ts.isParameter(one) && one.type && one.type.kind !== ts.SyntaxKind.AnyKeyword
   );
   if (file === LIBRARY || !isTyped) return null;
-  return { message, method: methodAround({ ...found, node: call ?? node }) };
+  return { message, method: methodAround(found) };
 }
 
 function wrongOperands({ types, node, message }: Case, isOperand: boolean): Verdict {

@@ -2,7 +2,7 @@
 import { SourceMap } from "node:module";
 import vm from "node:vm";
 import { readLine, writeLine } from "../blocking_stdio.ts";
-import { CHECK_SECONDS } from "../limits.ts";
+import { checkSeconds } from "../limits.ts";
 import { loadFixedFiles } from "./cell_files.ts";
 import { check, forbidden, syntaxProblems } from "./check.ts";
 import { complete, hover } from "./editor.ts";
@@ -101,9 +101,9 @@ function answer({ kind, about }: Question): unknown {
 const timer = vm.createContext();
 
 /** The host keeps the time. This ends a runaway whose host has been killed. */
-function answerInTime(question: Question): unknown {
-  timer.work = () => answer(question);
-  return vm.runInContext("work()", timer, { timeout: 2 * CHECK_SECONDS * 1000 });
+function answerInTime(line: string): unknown {
+  timer.work = () => answer(JSON.parse(line));
+  return vm.runInContext("work()", timer, { timeout: 2 * checkSeconds(line.length) * 1000 });
 }
 
 loadFixedFiles(JSON.parse(readLine()));
@@ -116,9 +116,9 @@ compile({
 writeLine("{}");
 
 while (true) {
-  const question: Question = JSON.parse(readLine());
+  const line = readLine();
   try {
-    writeLine(JSON.stringify({ answer: answerInTime(question) }));
+    writeLine(JSON.stringify({ answer: answerInTime(line) }));
   } catch (error) {
     writeLine(JSON.stringify({ failed: String(error) }));
     // Thrown from anywhere, it may have left TypeScript's scanner or our shared files half-changed.

@@ -31,7 +31,7 @@ export function mayFit(
     return !(source.flags & TypeFlags.Object) && types.isTypeAssignableTo(target, source);
   }
   const fits = (from?: ts.Type, to?: ts.Type) => !from || !to || mayFit(types, from, to, depth + 1);
-  if (types.isArrayLikeType(source) && types.isArrayLikeType(target)) {
+  if (source.getNumberIndexType() && types.isArrayLikeType(target)) {
     return fits(source.getNumberIndexType(), target.getNumberIndexType());
   }
   const [wanted] = target.getCallSignatures();

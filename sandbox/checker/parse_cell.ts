@@ -101,12 +101,16 @@ export function isAssignment(node: ts.Node): node is ts.BinaryExpression {
     node.operatorToken.kind <= ts.SyntaxKind.LastAssignment;
 }
 
-/** The `b` of every `a.b = …`, and the fields that `Object.assign` is given. */
+/** The `b` of every `a.b = …` or `a["b"] = …`, and the fields that `Object.assign` is given. */
 export function assignedFields(file: ts.SourceFile): string[] {
   const fields = new Set<string>();
   walk(file, (node) => {
     if (isAssignment(node) && ts.isPropertyAccessExpression(node.left)) {
       fields.add(node.left.name.text);
+    }
+    if (isAssignment(node) && ts.isElementAccessExpression(node.left)) {
+      const { argumentExpression: key } = node.left;
+      if (ts.isStringLiteralLike(key)) fields.add(key.text);
     }
     if (!ts.isCallExpression(node) || node.expression.getText() !== "Object.assign") return;
     for (const { properties } of node.arguments.slice(1).filter(ts.isObjectLiteralExpression)) {

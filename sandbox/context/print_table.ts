@@ -14,8 +14,20 @@ function isRow(value: unknown): value is Row {
     Object.getPrototypeOf(value) === Object.prototype;
 }
 
+/** Text, such as pseudocode, that is better read on its own lines than as escapes. */
+export function isPassage(value: unknown): value is string {
+  return typeof value === "string" && value.length > 100 && value.includes("\n");
+}
+
+/** Whether these are like rows, and not mostly passages. */
+export function suitsTable(items: unknown[]): items is Row[] {
+  if (!areLikeRows(items)) return false;
+  const sample = items.slice(0, 100);
+  return sample.filter((row) => Object.values(row).some(isPassage)).length <= sample.length / 2;
+}
+
 /** Whether these are plain objects with the same fields. */
-export function areLikeRows(items: unknown[]): items is Row[] {
+function areLikeRows(items: unknown[]): items is Row[] {
   const [first] = items;
   const columns = isRow(first) ? Object.keys(first) : [];
   if (columns.length === 0) return false;

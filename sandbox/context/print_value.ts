@@ -1,7 +1,7 @@
 import { highlightPseudocode, type Paint, visibleLength } from "./colors.ts";
 import { escapeControls } from "./escape_controls.ts";
 import { MAX_DEPTH, opaqueText, partsOf, type Printing, printInline } from "./print_inline.ts";
-import { areLikeRows, tableLines } from "./print_table.ts";
+import { isPassage, suitsTable, tableLines } from "./print_table.ts";
 
 const WIDTH = 100;
 /** Room for a line of `WIDTH` with its colours. */
@@ -22,7 +22,7 @@ function textLines(text: string, room: number, paint: Paint): string {
 /** A value on one line if it fits, else a part per line. Every line but the first is indented. */
 function printBlock(value: unknown, indent: string, room: number, printing: Printing): string {
   const inner = `${indent}  `;
-  if (typeof value === "string" && value.length > WIDTH && value.includes("\n")) {
+  if (isPassage(value)) {
     return `|\n${textLines(value, room, printing.paint)}`.replaceAll("\n", `\n${inner}`);
   }
   if (
@@ -36,7 +36,7 @@ function printBlock(value: unknown, indent: string, room: number, printing: Prin
   const { open, close, entries } = partsOf(value, room, printing);
   let text = open;
   printing.parents.push(value);
-  if (Array.isArray(value) && value.length > 1 && areLikeRows(value)) {
+  if (Array.isArray(value) && suitsTable(value)) {
     text += ["", ...tableLines(value, room, printing)].join(`\n${inner}`);
   } else {
     let column = Infinity;
@@ -68,10 +68,11 @@ export function printValue(value: unknown, room: number, paint: Paint): Printed 
   }
   const opaque = opaqueText(value);
   if (opaque !== undefined) return { text: escapeControls(opaque) };
-  if (Array.isArray(value) && value.length > 1 && areLikeRows(value)) {
+  if (Array.isArray(value) && suitsTable(value)) {
     return { text: tableLines(value, room, printing).join("\n"), size: `${value.length} rows` };
   }
   const { count } = partsOf(value, room, printing);
-  const unit = value instanceof Uint8Array ? "bytes" : "items";
+  const isCollection = Symbol.iterator in value;
+  const unit = value instanceof Uint8Array ? "bytes" : isCollection ? "items" : "fields";
   return { text: printBlock(value, "", room, printing), size: `${count} ${unit}` };
 }

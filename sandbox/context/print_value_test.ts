@@ -24,6 +24,11 @@ Deno.test("values print briefly and unambiguously", async () => {
         "[Point {x: 1}, [class Point], /a/g, RangeError: r]",
       ],
       ["db.functions.getAt", "db.functions.getAt(at: Location): Func | null"],
+      ["[{ a: 1, b: 2 }]", "a  b\n1  2"],
+      [
+        "[{ text: 'x'.repeat(100) + '\\ny' }]",
+        `[\n  {\n    text: |\n      ${"x".repeat(100)}\n      y\n  }\n]`,
+      ],
       ["[{ a: 1 }, { b: 2 }]", "[{a: 1}, {b: 2}]"],
       [
         "[1, 2].map((n) => ['x'.repeat(50), n])",
