@@ -1,18 +1,19 @@
 #!/usr/bin/env node
 // The `idacode` command of an installed package: Node starts the Deno that npm put beside it.
 // It is taken from the platform's own package, since the `deno` package needs an install script.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import process from "node:process";
 import { fileURLToPath } from "node:url";
 
+const require = createRequire(import.meta.url);
 const own = (file) => fileURLToPath(new URL(file, import.meta.url));
 
 function fail(reason) {
   console.error(
-    `Cannot start idacode's Deno: ${reason}. Install idacode again, without --omit=optional, or ` +
-      `run it with a Deno of your own: deno run -A -c "${own("../deno.json")}" "${own("main.ts")}"`,
+    `Cannot start idacode's Deno: ${reason}. Install idacode again, or run it with a Deno of ` +
+      `your own: deno run -A -c "${own("../deno.json")}" "${own("main.ts")}"`,
   );
   process.exit(1);
 }
@@ -20,12 +21,17 @@ function fail(reason) {
 function findDeno() {
   const { platform, arch } = process;
   const name = `@deno/${platform}-${arch}${platform === "linux" ? "-glibc" : ""}`;
+  const version = require("../package.json").optionalDependencies[name];
+  if (!version) fail(`none is made for ${platform} on ${arch}`);
   try {
-    return createRequire(import.meta.url).resolve(
-      `${name}/deno${platform === "win32" ? ".exe" : ""}`,
-    );
+    return require.resolve(`${name}/deno${platform === "win32" ? ".exe" : ""}`);
   } catch {
-    fail(`the package ${name} is missing`);
+    // `npm install --global .` only links a checkout, and installs nothing beside it.
+    const command =
+      `npx --yes --prefer-offline deno@${version} eval --no-config --print "Deno.execPath()"`;
+    const stdio = ["ignore", "pipe", "inherit"];
+    const { status, stdout } = spawnSync(command, { shell: true, stdio, encoding: "utf8" });
+    return status === 0 ? stdout.trim() : fail(`${name} is missing, and npx could not fetch it`);
   }
 }
 

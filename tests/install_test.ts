@@ -62,18 +62,28 @@ Deno.test("a packed file installs, runs the main job and holds no test", needs("
   assert.deepEqual(files(installed, "tests"), []);
 });
 
-Deno.test("a git URL installs and runs the main job", needs("npm", "git"), async () => {
-  await using space = await workspace();
-  // A repository of its own, so that it is the working tree that is tested.
-  const repository = join(space.root, "repository");
-  const filter = (path) => ![".git", "node_modules"].includes(basename(path));
-  cpSync(CHECKOUT, repository, { recursive: true, filter });
-  const settings = ["user.name=test", "user.email=test@example.invalid", "commit.gpgsign=false"];
-  for (const args of [["init"], ["add", "."], ["commit", "--no-verify", "--message=All"]]) {
-    await run("git", [...settings.flatMap((one) => ["-c", one]), ...args], repository);
-  }
-  await installAndUse(space, `git+${pathToFileURL(repository)}`);
-});
+Deno.test(
+  "a git URL installs and runs the main job, and a linked folder starts",
+  needs("npm", "git"),
+  async () => {
+    await using space = await workspace();
+    // A repository of its own, so that it is the working tree that is tested.
+    const repository = join(space.root, "repository");
+    const filter = (path) => ![".git", "node_modules"].includes(basename(path));
+    cpSync(CHECKOUT, repository, { recursive: true, filter });
+    const settings = ["user.name=test", "user.email=test@example.invalid", "commit.gpgsign=false"];
+    for (const args of [["init"], ["add", "."], ["commit", "--no-verify", "--message=All"]]) {
+      await run("git", [...settings.flatMap((one) => ["-c", one]), ...args], repository);
+    }
+    await installAndUse(space, `git+${pathToFileURL(repository)}`);
+
+    // A folder is only linked, so no Deno comes with it.
+    const prefix = join(space.root, "linked");
+    await run("npm", ["install", "--global", "--prefix", prefix, "--no-audit", "."], repository);
+    const version = await run(join(prefix, "bin/idacode"), ["--version"], space.folder);
+    assert.equal(version, `${manifest.version}\n`);
+  },
+);
 
 Deno.test("the Claude Code plugin starts this version's server on the packaged Deno", async () => {
   await using space = await workspace();
