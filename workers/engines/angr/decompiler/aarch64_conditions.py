@@ -9,6 +9,8 @@ from angr.ailment import Expr
 from angr.ailment.expression import negate
 from angr.analyses.decompiler.ccall_rewriters.rewriter_base import CCallRewriterBase
 
+from engines.angr.decompiler.rewrite_check import SAMPLES, Evaluation, Undecided
+
 # VEX's numbers for the operation that set the flags, with its width.
 _COPY = 0
 _OPERATIONS = {1: ("Add", 32), 2: ("Add", 64), 3: ("Sub", 32), 4: ("Sub", 64)}
@@ -28,6 +30,39 @@ def _holds(condition: int, flags: int) -> bool:
     n, z, c, v = (bool(flags >> bit & 1) for bit in (31, 30, 29, 28))
     results = (z, c, n, v, c and not z, n == v, n == v and not z, True)
     return results[condition >> 1] != (condition & 1 and condition < 15)
+
+
+# What VEX's `CmpF` gives for less, equal, greater and unordered, and each comparison's truth then.
+_FLOAT_RESULTS = (0x01, 0x40, 0x00, 0x45)
+_FLOAT_TRUTHS = {
+    "CmpLT": (1, 0, 0, 0),
+    "CmpLE": (1, 1, 0, 0),
+    "CmpEQ": (0, 1, 0, 0),
+    "CmpNE": (1, 0, 1, 1),
+    "CmpGE": (0, 1, 1, 0),
+    "CmpGT": (0, 0, 1, 0),
+    "CmpUN": (0, 0, 0, 1),
+}
+
+
+class _FloatFlags(Evaluation):
+    """The flags after `fcmp`, for each of its four outcomes."""
+
+    def __init__(self) -> None:
+        super().__init__([], [])
+        self.compared: Any = None
+
+    def unmasked(self, node: Any) -> list[int]:
+        name = node.op if node.kind_name in ("UnaryOp", "BinaryOp") else None
+        is_float = name in _FLOAT_TRUTHS and (node.floating_point or name == "CmpUN")
+        if name != "IsNaN" and name != "CmpF" and not is_float:
+            return super().unmasked(node)
+        if name != "IsNaN":
+            self.compared = self.compared or node.operands
+            if not all(a.likes(b) for a, b in zip(self.compared, node.operands, strict=True)):
+                raise Undecided
+        found = _FLOAT_RESULTS if name == "CmpF" else _FLOAT_TRUTHS.get(name or "", (0, 0, 0, 1))
+        return list(found) * (SAMPLES // 4)
 
 
 class Aarch64Conditions(CCallRewriterBase):
@@ -55,7 +90,7 @@ class Aarch64Conditions(CCallRewriterBase):
         if operation == _COPY and first.kind_name == "Const":
             return Expr.Const(number(), int(_holds(condition, first.value)), 1, **tags)
         if operation not in _OPERATIONS:
-            return None
+            return self._float_test(condition, first, tags) if operation == _COPY else None
         name, bits = _OPERATIONS[operation]
         narrowed: list[Any] = [self._to_bits(each, bits, tags) for each in (first, second)]
         first, second = narrowed
@@ -75,6 +110,20 @@ class Aarch64Conditions(CCallRewriterBase):
             sign, signed = _COMPARISONS[even]
             test = combine(sign, first, zero if name == "Logic" else second, signed)
         return negate(test, self.ail_manager) if condition & 1 else test
+
+    def _float_test(self, condition: int, flags: Any, tags: dict[str, Any]) -> Any:
+        evaluation, number = _FloatFlags(), self.ail_manager.next_atom
+        try:
+            truths = tuple(int(_holds(condition, each)) for each in evaluation.values(flags)[:4])
+        except Undecided:
+            return None
+        for name, expected in _FLOAT_TRUTHS.items() if not evaluation.seen else ():
+            if evaluation.compared and truths in (expected, tuple(1 - each for each in expected)):
+                test = Expr.BinaryOp(
+                    number(), name, evaluation.compared, True, bits=1, floating_point=True, **tags
+                )
+                return test if truths == expected else Expr.UnaryOp(number(), "Not", test, **tags)
+        return None
 
     def _conditional(self, selector: Any, operands: list[Any], tags: dict[str, Any]) -> Any:
         """After `ccmp`, an earlier condition chooses between a comparison and fixed flags."""

@@ -14,6 +14,7 @@ from engines.angr.vex.operators import signed
 # The top of the x87 stack, and the stack protector's secret, as if they were registers.
 X87, CANARY = -1, -2
 _CANARY_OFFSET = 0x28
+_PUSHING = ("X86", "AMD64", "ARM")
 # Operators whose low bytes need only the low bytes of their operands.
 _LOW_BYTES = re.compile(r"Iop_(Add|Sub|Mul|And|Or|Xor|Shl|Not)\d+$")
 _CONVERSION = re.compile(r"Iop_V?(\d+)[US]?toV?(\d+)$")
@@ -50,6 +51,8 @@ class Effects:
     # Those that it writes and does not read again.
     fresh: set[int] = field(default_factory=set)
     stores: list[Store] = field(default_factory=list)
+    # What each push is made from, which is needed only if a call takes it.
+    pushes: list[Widths] = field(default_factory=list)
     # The bytes that each instruction loads.
     loads: dict[int, int] = field(default_factory=dict)
 
@@ -118,17 +121,16 @@ class _Reader:
                     self.use(node)
 
     def finish(self) -> Effects:
-        family = self._processor.family
+        processor, effects = self._processor, self._effects
         for store, sources in self._stored:
-            self._effects.stores.append(store)
+            effects.stores.append(store)
+            is_push = store.instruction in self._pushes and processor.family in _PUSHING
+            if is_push:
+                effects.pushes.append(sources)
             # Compilers push a register that holds nothing, to make room or to align the stack.
-            is_padding = store.instruction in self._pushes and store.register is not None
-            is_padding &= family in ("X86", "ARM") or (
-                family == "AMD64" and store.register not in self._processor.arguments[4:]
-            )
-            if not is_padding or store.register in self._processor.preserved:
-                widen(self._effects.uses, sources, store.size)
-        return self._effects
+            if not is_push or store.register is None or store.register in processor.preserved:
+                widen(effects.uses, sources, store.size)
+        return effects
 
     def _put(self, register: int, node: Any) -> None:
         value, effects = self._atom(node), self._effects
@@ -138,6 +140,8 @@ class _Reader:
             kept = old.sources if old else {register: 4}
             value = next((arm for arm in arms if arm.sources != kept), value)
             value = value._replace(sources=value.sources | (old.sources if old else {}))
+        if self._size(node) < 4 and (old := effects.writes.get(register)):
+            value = value._replace(width=old.width)
         if register == self._processor.sp:
             self._pushes.add(self._at)
         effects.writes[register] = value

@@ -73,7 +73,7 @@ class Convention:
                 if each in widths and self.integers[position] not in widths:
                     found[position] = floating(widths[each])
             return found + [integer(size) for size in stack]
-        found += [integer(size) for size in stack]
+        found += [floating(size) if size > word else integer(size) for size in stack]
         covered = 0
         for each in self.floats[: last(self.floats)]:
             # On ARM a double takes two of these registers.

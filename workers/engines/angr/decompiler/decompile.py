@@ -15,8 +15,9 @@ from engines.angr.decompiler.arithmetic import is_float
 from engines.angr.decompiler.context import Context
 from engines.angr.decompiler.dependencies import Surroundings
 from engines.angr.decompiler.local_variables import Local
+from engines.angr.decompiler.plain_structure import plain_structure
 from engines.angr.decompiler.printer import INDENT, print_body
-from engines.angr.decompiler.prototypes import Prototypes
+from engines.angr.decompiler.prototypes import Prototypes, is_housekeeping
 from engines.angr.decompiler.result import Result, Variable
 from engines.angr.decompiler.sim_types import from_angr
 from engines.angr.decompiler.statements import Statements
@@ -26,30 +27,42 @@ from engines.angr.index import Function
 from engines.angr.program import Program
 
 _MOST_PASSES = 6
-# Calls that angr leaves out on purpose.
-_HOUSEKEEPING = ("stack_chk_fail", "chkstk", "security_check_cookie", "alloca_probe", "guard_check")
 
 
 def decompile(view: Surroundings, program: Program, function: Function) -> Result:
     prototypes = Prototypes(view, program)
     prototype = prototypes.install(function)
-    decompiler = structure(program, function)
-    context = Context(view, program, function, prototypes, decompiler.clinic)
+    found = structure(program, function, prototypes.lifter)
     is_declared = prototypes.declared(function.address) is not None
-    if is_declared:
-        for local, (_, type_) in zip(context.arguments, prototype.parameters, strict=False):
-            local.type, local.is_declared = type_, True
-    context.result = prototype.result
-    if not is_declared and c.size_of(prototype.result):
-        found = from_angr(decompiler.func.prototype.returnty, view.library.target, False)
-        is_alike = c.size_of(found) == c.size_of(prototype.result)
-        if is_alike and c.pointee(found) is not None and not is_float(prototype.result):
-            context.result = found
 
-    context.locals.merge_copies(Statements(context).function(decompiler.seq_node))
+    def start() -> Context:
+        context = Context(view, program, function, prototypes, found.clinic)
+        context.result = prototype.result
+        if is_declared:
+            for local, (_, type_) in zip(context.arguments, prototype.parameters, strict=False):
+                local.type, local.is_declared = type_, True
+        elif not is_float(prototype.result):
+            inferred = from_angr(found.result_type, view.library.target, False)
+            if c.pointee(inferred) and c.size_of(inferred) == c.size_of(prototype.result):
+                context.result = inferred
+        return context
+
+    sequence = found.best
+    if sequence is not None:
+        statements = Statements(start())
+        if (
+            _missing_calls(view, prototypes, statements.function(sequence))
+            or not statements.is_whole
+        ):
+            sequence = None
+    sequence = sequence or plain_structure(found.blocks, found.clinic.entry_node_addr)
+    context = start()
+    for _ in range(_MOST_PASSES):
+        if not context.locals.merge_copies(Statements(context).function(sequence)):
+            break
     texts = view.annotations.variable_types(function.address)
     context.locals.name({key: view.library.parse(text) for key, text in texts.items()})
-    body = _settle(context, decompiler.seq_node, is_declared)
+    body = _settle(context, sequence, is_declared)
     result = _write(context, function, replace(prototype, result=context.result), body)
     if missing := _missing_calls(view, prototypes, body):
         listed = ", ".join(global_mark(callee) for callee in missing)
@@ -101,6 +114,8 @@ def _write(context: Context, function: Function, prototype: c.Prototype, body: N
 
 
 def _variable(local: Local, name: str) -> Variable:
+    # Such as `fs`, or an argument that the prototype lacks.
+    name = local.register or name if local.is_unset else name
     return Variable(local.key, name, c.spell(local.type), local.argument, local.offset)
 
 
@@ -121,7 +136,5 @@ def _missing_calls(view: Surroundings, prototypes: Prototypes, body: Node) -> li
         if block.callee is not None and sites.isdisjoint(range(block.start, block.end))
     }
     return sorted(
-        callee
-        for callee in missing - shown
-        if not any(word in names.get(callee, "") for word in _HOUSEKEEPING)
+        callee for callee in missing - shown if not is_housekeeping(names.get(callee, ""))
     )

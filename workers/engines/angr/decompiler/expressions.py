@@ -69,8 +69,10 @@ class Expressions:
     def memory(self, address: Any, size: int, wanted: c.CType | None) -> Node:
         fits = wanted is not None and c.size_of(wanted) == size
         is_scalar = fits and wanted is not None and not isinstance(c.plain(wanted), c.Array)
-        type_ = wanted if wanted and is_scalar else self.arithmetic.integer_type(size)
-        return self.places.access(self.place(address, size), c.unqualified(type_))
+        type_ = (
+            c.unqualified(wanted) if wanted and is_scalar else self.arithmetic.integer_type(size)
+        )
+        return self.places.access(self.place(address, type_), type_)
 
     def variable(
         self, variable: Any, wanted: c.CType | None, offset: int = 0, size: int = 0
@@ -92,8 +94,8 @@ class Expressions:
         fits = wanted is not None and is_float(wanted) and c.size_of(wanted) == part
         return self.places.access(place, wanted if wanted and fits else self._integer(part))
 
-    def place(self, address: Any, size: int | None) -> Place:
-        """`size` is that of the access, if there is one."""
+    def place(self, address: Any, accessed: c.CType | None) -> Place:
+        size = accessed and c.size_of(accessed)
         parts: list[tuple[int, Any]] = []
         constant = self._gather(address, 1, parts) % (1 << self._word * 8)
         frame = next((part for part in parts if part[0] == 1 and _is_stack(part[1])), None)
@@ -107,7 +109,7 @@ class Expressions:
         base = next((t for t in terms if t[0] == 1 and c.pointee(t[1].type) is not None), None)
         is_accessed = size is not None and base is None
         if (static := statics.declared(constant, is_accessed)) is not None:
-            found = statics.table(static, size or 1) if terms else statics.place(static, size)
+            found = statics.table(static, size or 1) if terms else statics.place(static, accessed)
             return Place(found.base, found.offset, self._amounts(terms))
         if (static := statics.declared(-offset, False)) is not None:
             terms.append((-1, self.places.address(statics.place(static, None))))
@@ -117,6 +119,18 @@ class Expressions:
             number = self.arithmetic.number(offset, self._word, as_bits=True)
             return Place(number, 0, self._amounts(terms))
         return Place(base[1], offset, self._amounts([term for term in terms if term is not base]))
+
+    def index_into(self, expression: Any, table: int) -> Node | None:
+        """The index with which an expression reads a table, given by its declared address."""
+        waiting = [expression]
+        for each in waiting:
+            if isinstance(each, Expr.Load):
+                parts: list[tuple[int, Any]] = []
+                start = self._gather(each.addr, 1, parts) - self.context.program.image.shift
+                if start == table and len(parts) == 1 and parts[0][0] == each.size:
+                    return self.value(parts[0][1])
+            waiting += [each.addr] if isinstance(each, Expr.Load) else getattr(each, "operands", ())
+        return None
 
     def _amounts(self, terms: list[Term]) -> tuple[Term, ...]:
         return tuple((factor, self.arithmetic.integer(node)) for factor, node in terms)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 
 from engines.angr.c import model as c
-from engines.angr.decompiler.block_effects import Store, Widths
+from engines.angr.decompiler.block_effects import Store, Widths, widen
 from engines.angr.decompiler.convention import Convention
 from engines.angr.decompiler.dependencies import Surroundings
 from engines.angr.decompiler.flow import Flow, Origin
@@ -64,6 +64,10 @@ class Inference:
             if self.passes_on(block) and (block in first or is_tail):
                 registers, words = convention.locations(self._called_by(flow, block))
                 passed_on = max(passed_on, words * is_tail)
+                effects = flow.effects(block)
+                # The last push is the call's own.
+                for sources in effects.pushes[-1 - words : -1] if self._lifter.image.is_x86 else ():
+                    widen(effects.uses, sources)
                 return registers
             if block.exit == "return" and (size := c.size_of(result)):
                 is_float = isinstance(result, c.Scalar) and result.kind == "float"
@@ -109,7 +113,9 @@ class Inference:
         ends = (index.instruction_at(b.end - 1) for b in function.blocks if b.exit == "return")
         codes = (self._lifter.memory.read_some(span[0], 3) for span in ends if span)
         popped = max((int.from_bytes(x[1:], "little") for x in codes if x[0] == 0xC2), default=0)
-        stacked = stacked + [word] * (min(popped // 4, _MOST_STACK_WORDS) - len(stacked))
+        stacked = stacked + [word] * (
+            min(popped // 4, _MOST_STACK_WORDS) - sum(c.required_size(x) // 4 for x in stacked)
+        )
         ecx, edx = (self._processor.offset(name) in widths for name in ("ecx", "edx"))
         # These conventions have the callee remove its arguments.
         if (ecx or edx) and (popped or not stacked):
@@ -140,7 +146,12 @@ class Inference:
         limit = start + _MOST_STACK_WORDS * word
         end = max((at + size for at, size in loaded.items() if start <= at < limit), default=start)
         count = max(at_least, -((start - end) // word))
-        sizes = [min(word, loaded.get(start + at * word, word)) for at in range(count)]
+        sizes, at = list[int](), start
+        while at < start + count * word:
+            # On 32-bit x86 only a double is loaded eight bytes at a time.
+            is_double = self._convention.is_x86_32 and loaded.get(at) == 8
+            sizes.append(8 if is_double else min(word, loaded.get(at, word)))
+            at += max(word, sizes[-1])
         return sizes, bool(count) and start + count * word in pointed
 
     def _named_before_save_area(self, flow: Flow, widths: Widths) -> int | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import Arithmetic, is_float, is_integer, is_signed
+from engines.angr.decompiler.copies import needless_copies
 from engines.angr.decompiler.places import Place, Places
-from engines.angr.decompiler.tidying import lasting_copies
 from engines.angr.decompiler.tree import Node, variable_mark
 from engines.angr.decompiler.usage import Usage, survey
 
@@ -77,29 +77,27 @@ class Locals:
     def _slot(self, offset: int) -> Local:
         return self.get(offset, lambda: Local("", c.CHAR, offset=offset))
 
-    def merge_copies(self, body: Node) -> None:
-        """Leaving SSA form makes variables that only repeat another."""
+    def merge_copies(self, body: Node) -> bool:
+        """Leaving SSA form makes variables that only repeat another. True if there were any."""
         usage, merged = survey(body), dict[Local, Local]()
         for local in self._found.values():
-            is_register = local.argument is None and local.offset is None
             used = usage[local.node().text]
+            local.is_addressed |= used.is_addressed and local.offset is not None
+            is_register = local.argument is None and local.offset is None
             local.is_unset = is_register and not used.writes and not used.is_addressed
-        for nodes in lasting_copies(body):
-            copy, source = map(self.of, nodes)
-            if not (copy and source) or copy.argument is not None:
-                continue
-            if any(
-                local.is_addressed or usage[local.node().text].is_addressed
-                for local in (copy, source)
-            ):
-                continue
+        touched: set[Local] = set()
+        for nodes in needless_copies(body, usage):
+            extra, kept = map(self.of, nodes)
             # A slot may be part of a struct whose start is passed on.
-            if copy.size == source.size and copy.offset is None and not source.is_unset:
-                merged[copy] = source
-        for identity, local in self._found.items():
-            for _ in merged:
-                local = merged.get(local, local)
-            self._found[identity] = local
+            if not (extra and kept) or extra.argument is not None or extra.offset is not None:
+                continue
+            is_plain = not (kept.is_addressed or kept.is_unset) and extra.size == kept.size
+            # Two merges that are each right may be wrong together.
+            if is_plain and touched.isdisjoint((extra, kept)):
+                merged[extra] = kept
+                touched.update((extra, kept))
+        self._found = {key: merged.get(local, local) for key, local in self._found.items()}
+        return bool(merged)
 
     def name(self, types: dict[str, c.CType]) -> None:
         """After the first pass, gives each variable its lasting key and the user's type."""

@@ -18,6 +18,7 @@ from engines.angr.program import Program
 from engines.angr.vex.lifter import Lifter
 
 _DEEPEST = 8
+_HOUSEKEEPING = ("stack_chk_fail", "chkstk", "security_check_cookie", "alloca_probe", "guard_check")
 _FORMATTING = re.compile(r"printf|scanf|^_*(err|warn)x?$|^error|syslog")
 _SPECIFIER = re.compile(r"%[-+ #0']*(\*?)\d*(?:\.(\*?)\d*)?(hh|ll|I64|[hlLqjzt])?(.)", re.DOTALL)
 
@@ -28,9 +29,9 @@ class Prototypes:
         self._program = program
         self._image = view.database.image
         self._target = view.library.target
-        self._lifter = Lifter(self._image, view.database.memory)
-        self.convention = Convention(program.project, self._lifter.processor, self._target)
-        self._inference = Inference(view, self._lifter, self.convention, self._called_by)
+        self.lifter = Lifter(self._image, view.database.memory)
+        self.convention = Convention(program.project, self.lifter.processor, self._target)
+        self._inference = Inference(view, self.lifter, self.convention, self._called_by)
         self._inferred: dict[int, c.Prototype] = {}
         self._open: list[int] = []
         # Those of the function that is being decompiled, by the end of each call's block.
@@ -90,8 +91,7 @@ class Prototypes:
         if not known.parameters or not constants or constants[0] is None:
             return None
         data = view.database.memory.read_some(constants[0], 4096).partition(b"\0")[0]
-        function = view.index.functions.get(callee)
-        name = view.database.names.original.get((function and function.slot) or callee, "")
+        name = self._name(callee)
         specifiers = _SPECIFIER.findall(data.decode("latin-1"))
         is_format = specifiers or _FORMATTING.search(name)
         if not is_format or "wprintf" in name or "wscanf" in name or re.search(rb"%\d+\$", data):
@@ -113,6 +113,11 @@ class Prototypes:
                 sizes |= dict.fromkeys("zt" if target.windows else "ztl", target.pointer)
                 found.append(c.integer(sizes.get(length, 4), letter in "dic", target))
         return found
+
+    def _name(self, address: int) -> str:
+        """The file's own, so that a rename changes nothing here."""
+        function = self._view.index.functions.get(address)
+        return self._view.database.names.original.get((function and function.slot) or address, "")
 
     def install(self, function: Function) -> c.Prototype:
         """Tells angr the prototype of the function and of every call in it."""
@@ -141,12 +146,19 @@ class Prototypes:
         inside = program.imports.get(address) or program.inside(address)
         if functions.contains_addr(inside):
             function = functions.get_by_addr(inside)
+            # angr knows by their names the calls that only guard or grow the stack.
+            name = self._name(address)
+            function.name = name if is_housekeeping(name) else function.name
             function.calling_convention = self.convention.of(prototype)
             function.prototype = to_angr(prototype, program.project.arch)
             # angr keeps a declared prototype's types, and infers better ones for any other.
             is_declared = self.declared(address) is not None
             source = PrototypeSource.USER if is_declared else PrototypeSource.CCA_DECOMPILER
             function.prototype_source = source
+
+
+def is_housekeeping(name: str) -> bool:
+    return any(word in name for word in _HOUSEKEEPING)
 
 
 def _callee_of(site: Block) -> int | None:

@@ -15,7 +15,7 @@ from angr.analyses.decompiler.peephole_optimizations import EXPR_OPTS
 
 from engines.angr.vex.operators import signed
 
-_SAMPLES = 24
+SAMPLES = 24
 _MOST_NODES = 80
 _EDGES = [0, 1, -1, 0x7F, 0x80, 0xFF, 0x7FFF, 0x8000, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]
 
@@ -46,11 +46,11 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 _SHIFTS = {"Shl": operator.lshift, "Shr": operator.rshift, "Sar": operator.rshift}
 
 
-class _Undecided(Exception):
+class Undecided(Exception):
     pass
 
 
-class _Evaluation:
+class Evaluation:
     """Whatever is not integer arithmetic is an unknown, with the same samples on both sides."""
 
     def __init__(self, unknowns: list[tuple[Any, list[int]]], near: list[int]) -> None:
@@ -62,29 +62,29 @@ class _Evaluation:
     def values(self, node: Any) -> list[int]:
         self._nodes += 1
         if self._nodes > _MOST_NODES or not node.bits:
-            raise _Undecided
+            raise Undecided
         mask = (1 << node.bits) - 1
-        return [value & mask for value in self._unmasked(node)]
+        return [value & mask for value in self.unmasked(node)]
 
     def _as_signed(self, node: Any, is_signed: bool) -> list[int]:
         values, bits = self.values(node), node.bits
         return [signed(value, bits) for value in values] if is_signed else values
 
-    def _unmasked(self, node: Any) -> list[int]:
+    def unmasked(self, node: Any) -> list[int]:
         kind = node.kind_name
         if kind == "Const" and isinstance(node.value, int):
-            return [node.value] * _SAMPLES
+            return [node.value] * SAMPLES
         if kind == "Convert":
             integer = Expr.ConvertType.TYPE_INT
             if node.from_type != integer or node.to_type != integer or node.vector_count:
-                raise _Undecided
+                raise Undecided
             return self._as_signed(node.operand, node.is_signed)
         if kind == "ITE":
             arms = zip(*map(self.values, (node.cond, node.iftrue, node.iffalse)), strict=True)
             return [yes if test else no for test, yes, no in arms]
         if kind in ("UnaryOp", "BinaryOp") and node.op != "Reference":
             if node.floating_point or getattr(node, "vector_count", None):
-                raise _Undecided
+                raise Undecided
             return self._operated(node)
         return self._unknown(node)
 
@@ -93,7 +93,7 @@ class _Evaluation:
         if name in ("Not", "BitwiseNeg", "Neg"):
             return [-value if name == "Neg" else ~value for value in self.values(node.operand)]
         if name not in _OPERATORS and name not in _SHIFTS and name != "Concat":
-            raise _Undecided
+            raise Undecided
         first, second = node.operands
         if name == "Concat":
             pairs = zip(self.values(first), self.values(second), strict=True)
@@ -111,9 +111,11 @@ class _Evaluation:
             position, chance = len(unknowns), random.Random(len(unknowns))
             edges = chance.sample(_EDGES, len(_EDGES)) + self._near
             noise = [
-                chance.getrandbits(128) >> chance.choice((0, 100, 120)) for _ in range(_SAMPLES)
+                chance.getrandbits(128) >> chance.choice((0, 100, 120)) for _ in range(SAMPLES)
             ]
-            unknowns.append((node, (edges + noise)[:_SAMPLES]))
+            # Code may rely on the stack's alignment.
+            is_aligned = node.kind_name in ("StackBaseOffset", "BasePointerOffset", "UnaryOp")
+            unknowns.append((node, [each << 12 * is_aligned for each in (edges + noise)[:SAMPLES]]))
         self.seen.add(position)
         return unknowns[position][1]
 
@@ -124,10 +126,10 @@ def changes_value(old: Any, new: Any) -> bool:
     constants = [each.value for each in operands if each.kind_name == "Const" and each.is_int]
     near = [value + step for value in constants[:1] for step in (-1, 0, 1)]
     unknowns: list[tuple[Any, list[int]]] = []
-    before, after = _Evaluation(unknowns, near), _Evaluation(unknowns, near)
+    before, after = Evaluation(unknowns, near), Evaluation(unknowns, near)
     try:
         return before.values(old) != after.values(new) and before.seen == after.seen
-    except _Undecided:
+    except Undecided:
         return False
 
 

@@ -9,6 +9,7 @@ from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import BOOL, Arithmetic, is_float, is_integer, is_signed
 from engines.angr.decompiler.context import Context
 from engines.angr.decompiler.expressions import Expressions, size_of
+from engines.angr.decompiler.plain_structure import Anchor, Goto, TableJump, stays
 from engines.angr.decompiler.printer import expression as printed
 from engines.angr.decompiler.tidying import NO_RETURN, tidy
 from engines.angr.decompiler.tree import Node, global_mark, intrinsic
@@ -29,6 +30,8 @@ class Statements:
         self._labels: dict[Target, Node] = {}
         self._gotos: list[tuple[Node, Target]] = []
         self.returned: list[Node] = []
+        # False once a jump is found to lead nowhere.
+        self.is_whole = True
         context.lower_statement = self.lower
 
     def function(self, sequence: Any) -> Node:
@@ -62,6 +65,7 @@ class Statements:
             if label is None:
                 goto.text = global_mark(self._context.program.outside(address))
                 goto.note = "the code there is not shown"
+                self.is_whole = False
             else:
                 goto.text = (label.text or "")[:-1]
         for node in nodes:
@@ -100,7 +104,45 @@ class Statements:
         # A block that angr makes for a `goto` may bear its target's address.
         is_jump = all(each.kind_name in ("Jump", "ConditionalJump") for each in block.statements)
         label = [] if is_jump else self._label(block.addr, block.idx)
-        return label + [node for each in block.statements for node in self.lower(each)]
+        last = len(block.statements) - 1
+        for position, each in enumerate(block.statements):
+            is_early = position < last and each.kind_name == "ConditionalJump"
+            label += self._lower_ConditionalJump(each, True) if is_early else self.lower(each)
+        return label
+
+    def _lower_Anchor(self, anchor: Anchor) -> list[Node]:
+        return self._label(anchor.address, anchor.index, True)
+
+    def _lower_Goto(self, goto: Goto) -> list[Node]:
+        return [self._goto(goto.address, goto.index, None)]
+
+    def _lower_TableJump(self, table: TableJump) -> list[Node]:
+        context, address = self._context, self._context.address_of(table.jump)
+        switch = context.switch_at(address)
+        index = (
+            switch
+            and switch.tables
+            and self._expressions.index_into(table.jump.target, switch.tables[0][0])
+        )
+        values: dict[int, list[int]] = {target: [] for target in table.targets}
+        for value, target in switch.cases if switch else ():
+            values.setdefault(context.program.inside(target), []).append(value)
+        if not switch or not index or len(values) != len(table.targets):
+            # Each target's own address serves as its case.
+            pointer = self._expressions.value(table.jump.target)
+            labels = {at: global_mark(context.program.outside(at)) for at in table.targets}
+        else:
+            pointer = _plus(self._arithmetic, index, switch.cases[0][0])
+            labels = {
+                at: ", ".join(map(str, values[at])) for at in sorted(values, key=values.__getitem__)
+            }
+            if switch.default is not None and context.program.inside(switch.default) in labels:
+                del labels[context.program.inside(switch.default)]
+                labels[context.program.inside(switch.default)] = "default"
+        cases = [
+            Node("case", text, [self._block(table.targets[at])]) for at, text in labels.items()
+        ]
+        return [Node("switch", None, [pointer, *cases], address=address)]
 
     def _lower_Label(self, label: Any) -> list[Node]:
         address = label.tags.get("ins_addr")
@@ -135,7 +177,9 @@ class Statements:
         else:
             parts, word = ([test, body], "while") if loop.sort == "while" else ([body, test], "do")
         # A jump to a loop's head may find no block there: the head has become the condition.
-        label = self._label(loop.addr, None) if word == "while" else []
+        label = (
+            self._label(loop.addr, None) if word == "while" and loop.condition is not None else []
+        )
         return [*label, Node("loop", word, parts, address=test.address)]
 
     def _lower_SwitchCaseNode(self, switch: Any) -> list[Node]:
@@ -145,8 +189,7 @@ class Statements:
         # Where angr has lost sight of the subtraction, its cases count from 0.
         first = (body for key, body in switch.cases.items() if 0 in _listed(key))
         bias = next((self._context.first_case(body.addr) for body in first), 0)
-        if bias:
-            value = _plus(arithmetic, value, bias)
+        value = _plus(arithmetic, value, bias)
 
         def spell(number: int) -> str:
             node = arithmetic.number(number + bias, max(size, 4), is_signed(value.type) or None)
@@ -164,6 +207,7 @@ class Statements:
         return [Node("switch", None, [value, *cases], address=address)]
 
     def _lower_IncompleteSwitchCaseNode(self, switch: Any) -> list[Node]:
+        self.is_whole = False
         return [*self.lower(switch.head), *(n for case in switch.cases for n in self.lower(case))]
 
     def _lower_SwitchHead(self, head: Any) -> list[Node]:
@@ -177,20 +221,16 @@ class Statements:
 
     def _lower_Jump(self, jump: Any) -> list[Node]:
         address = self._context.address_of(jump)
-        table = None if isinstance(jump.target, Expr.Const) else self._context.switch_at(address)
-        if table is None:
-            return [self._goto(jump.target, jump.target_idx, address)]
-        # angr could not structure this table, but its targets are known.
-        goto = self._goto(jump.target, None, address)
-        goto.note = "a jump table: see db.instructions.getSwitches"
-        targets = {self._context.program.inside(target) for _, target in table.cases}
-        self._gotos += [(Node("goto"), (target, None)) for target in sorted(targets)]
-        return [goto]
+        if not isinstance(jump.target, Expr.Const) and self._context.switch_at(address):
+            self.is_whole = False
+        return [self._goto(jump.target, jump.target_idx, address)]
 
-    def _lower_ConditionalJump(self, jump: Any) -> list[Node]:
+    def _lower_ConditionalJump(self, jump: Any, is_early: bool = False) -> list[Node]:
         address = self._context.address_of(jump)
         then, otherwise = (
-            [] if target is None else [self._goto(target, index, address)]
+            []
+            if target is None or (is_early and stays(jump, target))
+            else [self._goto(target, index, address)]
             for target, index in (
                 (jump.true_target, jump.true_target_idx),
                 (jump.false_target, jump.false_target_idx),
@@ -296,6 +336,8 @@ def _listed(values: int | tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _plus(arithmetic: Arithmetic, node: Node, amount: int) -> Node:
+    if not amount:
+        return arithmetic.assigned(node, node.type)
     node, size = arithmetic.low(node, 4), 4
     if node.kind == "binary" and node.text == "-" and node.children[1].value == amount:
         return node.children[0]

@@ -58,9 +58,9 @@ class Statics:
         start = start if start in self._view.index.functions else self._slots.get(address)
         return None if start is None else self._global(start, _FUNCTION)
 
-    def place(self, address: int, size: int | None) -> Place:
-        """`size` is that of the access, if there is one."""
-        reference = self._places.reference
+    def place(self, address: int, accessed: c.CType | None) -> Place:
+        """Data without a type takes that of the access, if there is one."""
+        reference, size = self._places.reference, accessed and c.size_of(accessed)
         if item := self._view.item(address):
             start, head = item
             type_ = self._view.library.parse(head.type or f"char[{head.size}]")
@@ -68,7 +68,7 @@ class Statics:
         if address in self._slots:
             slot = self._slots[address]
             applied = self._view.applied(slot)
-            type_ = self._view.library.parse(applied) if applied else self._scalar(size)
+            type_ = self._view.library.parse(applied) if applied else accessed or _UNKNOWN
             return Place(reference(self._global(slot, type_)))
         if size is None and (function := self.function(address)):
             return Place(function)
@@ -83,13 +83,16 @@ class Statics:
         natural = self._view.index.data_sizes.get(address) or size
         if address in self._image.pointers and natural in (None, self._image.word):
             return Place(reference(self._global(address, self._arithmetic.pointer(c.VOID))))
-        return Place(reference(self._global(address, self._scalar(natural))))
+        type_ = accessed if accessed and natural == size else self._scalar(natural)
+        return Place(reference(self._global(address, type_)))
 
     def table(self, address: int, size: int) -> Place:
         """The same, for an address that is indexed."""
         if size == 1 and (string := self.string(address, None)) and string.size > 4:
             return Place(string)
-        place = self.place(address, None if address not in self._view.index.data_sizes else size)
+        place = self.place(
+            address, self._scalar(size) if address in self._view.index.data_sizes else None
+        )
         found = place.base.children[0] if place.base.text == "&" else None
         if found and found.size == size and not self._view.item(address):
             return Place(self._global(address, c.Array(found.type, None)))

@@ -1,19 +1,25 @@
 """Runs angr's decompiler up to where it would write C. Importing this changes how angr behaves."""
 
-from typing import Any
+import traceback
+from typing import Any, NamedTuple
 
 from angr.ailment import AILBlockViewer, Expr, Stmt
 from angr.analyses import Analysis
 from angr.analyses.decompiler import Clinic, Decompiler
 from angr.analyses.decompiler.ccall_rewriters import CCALL_REWRITERS
+from angr.analyses.decompiler.presets import DECOMPILATION_PRESETS
 from angr.analyses.decompiler.region_simplifiers import expr_folding, region_simplifier
 
 from engines.angr.decompiler.aarch64_conditions import Aarch64Conditions
 from engines.angr.decompiler.rewrite_check import check_rewrites
 from engines.angr.index import Function
 from engines.angr.program import Program
+from engines.angr.vex.lifter import Lifter
 from engines.wire import EngineError
 
+# The time that angr's structuring takes grows much faster than a function does.
+MOST_STRUCTURED_BLOCKS = 300
+_FLOAT_RESULTS = {"AARCH64": "d0", "PPC32": "fpr1", "PPC64": "fpr1", "RISCV64": "fa0"}
 _OPTIONS = [
     ("semvar_naming", False),
     ("loopctr_naming", False),
@@ -26,10 +32,25 @@ class _NoText(Analysis):
         pass
 
 
+class _Enough(BaseException):
+    """Not an Exception, because angr catches those and tries again."""
+
+
 class _Decompiler(Decompiler):
+    # The simplified blocks, before any structuring has changed them.
+    blocks: Any = None
+    wants_structure = True
+
     def _decompile(self) -> None:
         self._codegen_cls: Any = _NoText
         super()._decompile()
+
+    def _run_graph_simplification_passes(self, *args: Any, **kwargs: Any) -> Any:
+        clinic: Any = self.clinic
+        self.blocks = clinic.cc_graph
+        if not self.wants_structure:
+            raise _Enough
+        return super()._run_graph_simplification_passes(*args, **kwargs)
 
 
 class _FoldingChecker(expr_folding.InterferenceChecker):
@@ -67,28 +88,90 @@ def _variables_in(definition: Any) -> list[Any]:
     return finder.found
 
 
+class _Lifting:
+    """VEX guards every Thumb call and return. angr takes that for a branch, and loses results."""
+
+    lifter: Lifter
+    convert: Any = Clinic._convert_vex
+
+    @staticmethod
+    def without_false_guards(clinic: Any, block: Any) -> Any:
+        converted, lifter = _Lifting.convert(clinic, block), _Lifting.lifter
+        origin = lifter.image.shift + 1
+        start = block.addr - origin
+        if block.thumb and (run := lifter.decode(start, True, start + block.size)):
+            real = {at + origin for at, _ in run.branches}
+            converted.statements = [
+                each
+                for each in converted.statements
+                if not isinstance(each, Stmt.ConditionalJump)
+                or each.false_target is not None
+                or each.tags.get("ins_addr") in real
+            ]
+        return converted
+
+
 check_rewrites()
+Clinic._convert_vex = lambda self, block: _Lifting.without_false_guards(self, block)
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
 # Every prototype is given.
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
 vars(region_simplifier)["InterferenceChecker"] = _FoldingChecker
 
 
-def structure(program: Program, function: Function) -> Any:
-    """angr's finished decompiler, with `seq_node` and `clinic`."""
+class Structured(NamedTuple):
+    clinic: Any
+    result_type: Any
+    # angr's own structure, unless it has failed or was not tried.
+    best: Any
+    blocks: Any
+
+
+def structure(program: Program, function: Function, lifter: Lifter) -> Structured:
     project: Any = program.project
     _FoldingChecker.variables = lambda: project.kb.dec_variables[program.inside(function.address)]
+    _know_float_result(project.arch)
+    _Lifting.lifter = lifter
     decompiler = project.analyses[_Decompiler].prep(fail_fast=False)(
         program.function(function.address),
         cfg=program.cfg,
         # A conditional move reads best as `?:`, but ARM makes whole runs of code conditional.
         options=[*_OPTIONS, ("rewrite_ites_to_diamonds", program.image.is_arm)],
+        decompile=False,
         use_cache=False,
         update_cache=False,
         update_memory_data=False,
     )
-    if decompiler.seq_node is None:
-        causes = [repr(error.exc_value) for error in decompiler.errors]
-        cause = causes[-1].partition("\n")[0][:200] if causes else "it found no code"
-        raise EngineError("decompile_failed", f"angr gave up: {cause}")
-    return decompiler
+    decompiler.wants_structure = len(function.blocks) <= MOST_STRUCTURED_BLOCKS
+    _run(decompiler, project)
+    if decompiler.blocks is None:
+        raise EngineError("decompile_failed", "angr found no code in it")
+    best = None if decompiler.structuring_failures else decompiler.seq_node
+    return Structured(
+        decompiler.clinic, decompiler.func.prototype.returnty, best, decompiler.blocks
+    )
+
+
+def _run(decompiler: Any, project: Any) -> None:
+    for preset in ("default", "basic"):
+        passes = DECOMPILATION_PRESETS[preset].get_optimization_passes(
+            project.arch, project.simos.name
+        )
+        decompiler._optimization_passes = passes
+        try:
+            return decompiler._decompile_with_cache()
+        except _Enough:
+            return None
+        except Exception as error:
+            traceback.print_exc()
+            if decompiler.blocks is not None:
+                return None
+            if preset == "basic":
+                cause = repr(error).partition("\n")[0][:200]
+                raise EngineError("decompile_failed", f"angr gave up: {cause}") from error
+
+
+def _know_float_result(arch: Any) -> None:
+    """Without it, a call's floating-point result is taken for its argument."""
+    if (name := _FLOAT_RESULTS.get(arch.name)) in arch.registers:
+        arch.fp_ret_offset = arch.registers[name][0]

@@ -1,29 +1,75 @@
 """Rewrites of the C tree that keep its meaning and make it shorter."""
 
-from collections import Counter
-from collections.abc import Iterator
+from dataclasses import replace
 
-from engines.angr.decompiler.arithmetic import Arithmetic
+from engines.angr.decompiler.arithmetic import BOOL, Arithmetic
 from engines.angr.decompiler.tree import Node
 
 NO_RETURN = "does not return"
 _LEAVING = ("return", "goto", "break", "continue")
 
+Labels = frozenset[str | None]
+_NONE: Labels = frozenset()
+
 
 def tidy(body: Node, arithmetic: Arithmetic) -> None:
+    _shorten_jumps(body, _NONE, _NONE, _NONE)
+    _drop_unused_labels(body)
     for node in reversed(body.walk()):
         if node.kind == "block":
-            node.children = _without_idle_jumps(
-                [part for child in node.children for part in _simplified(child, arithmetic)]
-            )
+            parts = [part for child in node.children for part in _simplified(child, arithmetic)]
+            node.children = _joined_exits(parts)
     last = body.children[-1] if body.children else None
     if last and last.kind == "return" and not last.children:
         body.children.pop()
-    _drop_unused_labels(body)
+
+
+def _shorten_jumps(block: Node, after: Labels, breaks: Labels, continues: Labels) -> None:
+    """Each set holds the labels that control reaches by running on, by `break` or by `continue`."""
+    kept: list[Node] = []
+    for position in reversed(range(len(block.children))):
+        node, before = block.children[position], block.children[max(position - 1, 0) : position]
+        label = f"{node.text}:" if node.kind == "goto" else node.kind
+        if label in after or (node.kind in _LEAVING and before and before[-1].kind in _LEAVING):
+            continue
+        if label in breaks or label in continues:
+            node = Node("break" if label in breaks else "continue", address=node.address)
+        if node.kind == "if":
+            for branch in node.children[1:]:
+                _shorten_jumps(branch, after, breaks, continues)
+        elif node.kind == "switch":
+            for case in node.children[1:]:
+                _shorten_jumps(case.children[0], _NONE, after - {"continue"}, continues)
+        elif node.kind == "loop":
+            is_labelled = node.text == "while" and bool(before) and before[-1].is_label
+            head = frozenset([before[-1].text] if is_labelled else [])
+            body = node.children[0 if node.text == "do" else -1]
+            _shorten_jumps(body, head | {"continue"}, after - {"continue"}, head)
+        after = after | {node.text} if node.is_label else _NONE
+        kept.append(node)
+    block.children = kept[::-1]
+
+
+def _drop_unused_labels(body: Node) -> None:
+    """And numbers the rest."""
+    nodes = body.walk()
+    gotos = [node for node in nodes if node.kind == "goto"]
+    used = {f"{goto.text}:" for goto in gotos}
+    labels = [node for node in nodes if node.is_label and node.text in used]
+    names = {label.text: f"LABEL_{number}" for number, label in enumerate(labels, 1)}
+    for node in nodes:
+        node.children = [each for each in node.children if not each.is_label or each.text in names]
+    for goto in gotos:
+        goto.text = names.get(f"{goto.text}:", goto.text)
+    for label in labels:
+        label.text = f"{names[label.text]}:"
 
 
 def _simplified(node: Node, arithmetic: Arithmetic) -> list[Node]:
     parts = node.children
+    if node.kind == "loop" and node.text == "while" and parts[0].text == "1":
+        node = _with_test(node, arithmetic)
+        parts = node.children
     if node.kind == "loop" and node.text == "do" and not _continues(parts[0]):
         *steps, parts[1] = _sequence(parts[1])
         parts[0].children += steps
@@ -32,11 +78,49 @@ def _simplified(node: Node, arithmetic: Arithmetic) -> list[Node]:
         return [node]
     *steps, test = _sequence(parts[0])
     parts[0] = arithmetic.tested(test)
-    if len(parts) == 3 and not parts[1].children:
-        parts[:] = arithmetic.tested(arithmetic.negate(parts[0])), parts[2]
-    if len(parts) == 3 and (not parts[2].children or _leaves(parts[1])):
-        return [*steps, node, *parts.pop().children]
-    return [*steps, node]
+    if len(parts) == 3 and (
+        not parts[1].children or (_is_jump(parts[2]) and not _leaves(parts[1]))
+    ):
+        parts[:] = arithmetic.tested(arithmetic.negate(parts[0])), parts[2], parts[1]
+    has_rest = len(parts) == 3 and (not parts[2].children or _leaves(parts[1]))
+    rest = parts.pop().children if has_rest else []
+    inner = parts[1].children
+    if len(parts) == 2 and [x.kind for x in inner] == ["if"] and len(inner[0].children) == 2:
+        test, then = inner[0].children
+        parts[:] = Node("binary", "&&", [parts[0], test], BOOL), then
+    return [*steps, node, *rest]
+
+
+def _with_test(loop: Node, arithmetic: Arithmetic) -> Node:
+    """An endless loop whose body begins or ends by leaving it."""
+    body = loop.children[1]
+    for position in (0, -1) if body.children else ():
+        test, *branches = body.children[position].children or [body]
+        is_exit = [[each.kind for each in block.children] for block in branches] == [["break"]]
+        if body.children[position].kind == "if" and is_exit and not (position and _continues(body)):
+            del body.children[position]
+            test = arithmetic.tested(arithmetic.negate(test))
+            parts = [body, test] if position else [test, body]
+            return Node("loop", "do" if position else "while", parts, address=test.address)
+    return loop
+
+
+def _joined_exits(nodes: list[Node]) -> list[Node]:
+    """`if (a) goto L; if (b) goto L;` is one test."""
+
+    def exit_of(node: Node) -> tuple[str, str | None] | None:
+        if node.kind != "if" or len(node.children) != 2 or not _is_jump(node.children[1]):
+            return None
+        jump = node.children[1].children[0]
+        return jump.kind, jump.text
+
+    joined: list[Node] = []
+    for node in nodes:
+        if joined and exit_of(node) and exit_of(node) == exit_of(joined[-1]):
+            either = Node("binary", "||", [joined[-1].children[0], node.children[0]], BOOL)
+            node = replace(joined.pop(), children=[either, node.children[1]])
+        joined.append(node)
+    return joined
 
 
 def _sequence(node: Node) -> list[Node]:
@@ -50,52 +134,11 @@ def _continues(node: Node) -> bool:
     return node.kind == "continue" or any(map(_continues, inner))
 
 
+def _is_jump(block: Node) -> bool:
+    only = block.children[0] if len(block.children) == 1 else None
+    return only is not None and only.kind in _LEAVING and not only.children
+
+
 def _leaves(block: Node) -> bool:
     last = block.children[-1] if block.children else None
     return last is not None and (last.kind in _LEAVING or last.note == NO_RETURN)
-
-
-def _without_idle_jumps(nodes: list[Node]) -> list[Node]:
-    kept: list[Node] = []
-    for node in nodes:
-        if node.is_label and kept and kept[-1].kind == "goto" and f"{kept[-1].text}:" == node.text:
-            kept.pop()
-        kept.append(node)
-    return kept
-
-
-def _drop_unused_labels(body: Node) -> None:
-    nodes = body.walk()
-    gotos = [node for node in nodes if node.kind == "goto"]
-    # A computed jump may lead to any of them.
-    if all(goto.text for goto in gotos):
-        used = {f"{goto.text}:" for goto in gotos}
-        for node in nodes:
-            node.children = [
-                each for each in node.children if not each.is_label or each.text in used
-            ]
-
-
-def lasting_copies(body: Node) -> Iterator[tuple[Node, Node]]:
-    """Each variable that only ever holds the current value of another, with that other."""
-    nodes = body.walk()
-    sets = Counter(node.children[0].text for node in nodes if node.kind == "assign")
-    # Whatever is set before the first label and outside loops is set once only.
-    settled: set[str | None] = set()
-    waiting = [body]
-    while waiting and not (node := waiting.pop()).is_label:
-        if node.kind == "assign":
-            settled.add(node.children[0].text)
-        waiting += reversed(node.children) if node.kind != "loop" else ()
-    for block in (node for node in nodes if node.kind == "block"):
-        just_set: set[str | None] = set()
-        for node in block.children:
-            if node.kind != "assign":
-                just_set = just_set if node.kind == "call" else set()
-                continue
-            target, source = node.children
-            is_copy = node.text == "=" and target.kind == source.kind == "variable"
-            is_current = source.text in settled or source.text in just_set
-            if is_copy and sets[target.text] == 1 and sets[source.text] <= is_current:
-                yield target, source
-            just_set.add(target.text)
