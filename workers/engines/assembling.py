@@ -32,7 +32,7 @@ _REGISTER_OR_KEYWORD = re.compile(
 def assemble(
     text: str, address: int, processor: str, thumb: bool, resolve: Callable[[str], int | None]
 ) -> bytes:
-    """`text` holds instructions on lines or between semicolons. `resolve` gives a name's address."""
+    """Instructions stand on lines or between semicolons. `resolve` gives a name's address."""
     target = _TARGETS.get("thumb" if thumb else processor)
     try:
         import keystone

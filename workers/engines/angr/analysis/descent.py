@@ -107,6 +107,8 @@ class Descent:
                 if (switch := self._switches.bounded(jump)) and any(self._inside(jump, switch)):
                     self._enter(jump, switch)
                 elif not self._resolve_stub(jump):
+                    # Most likely a tail call through a pointer. Its callers need not wait to know.
+                    self._mark_returning(jump)
                     doubtful.append(jump)
             if not self._edges:
                 # Last, when the most is known of where their tables must end.
@@ -243,9 +245,6 @@ class Descent:
             switch = guess and self._own_cases(jump, self._switches.unbounded(jump))
             if switch:
                 self._enter(jump, switch)
-            else:
-                # Most likely a tail call through a pointer.
-                self._mark_returning(jump)
 
     def _own_cases(self, jump: Node, switch: Switch | None) -> Switch | None:
         """A guess ends before the first target that is another function's."""
@@ -253,10 +252,9 @@ class Descent:
             return None
         inside = self._inside(jump, switch)
         count = inside.index(False) if False in inside else len(inside)
-        # Cases that are cold lie elsewhere, so the last one inside ends a table that is bounded
-        # by the next.
+        # Cold cases lie elsewhere, so a table that reaches the next one is taken whole.
         start, end, size = switch.tables[-1]
-        if end in self._tables and True in inside:
+        if end in self._tables and True in inside and self.territory.extent_around(jump.start):
             return switch
         tables = (*switch.tables[:-1], (start, start + count * size, size))
         return switch._replace(cases=switch.cases[:count], tables=tables) if count > 1 else None

@@ -71,6 +71,12 @@ def build_index(
             data_sizes.update(dict.fromkeys(range(start, end, size), size))
 
     functions = {body.address: _function(descent, body, call_counts) for body in bodies}
+    for address, function in functions.items():
+        # A linker's veneer, which reaches a stub that is too far away or in the other mode.
+        target = functions.get(function.thunk or -1)
+        is_veneer = not image.is_x86 and len(graph.nodes[address].instructions) > 1
+        if is_veneer and target and target.stub and not descent.territory.extent_around(address):
+            functions[address] = function._replace(slot=target.slot, stub=True)
     code, instructions = _code(nodes)
     return Index(
         functions=functions,

@@ -68,8 +68,8 @@ class _Analysis:
         self._gaps.fill_extents()
         if self._image.relocatable:
             self._follow_data()
-        # Where data lies among the code, all that code points to is followed before any search.
-        swept = self._image.has_sections and not self._image.is_arm and self._sweep()
+        # All that code points to is followed before any search, which can only guess.
+        swept = False
         for attempt in range(_MOST_ROUNDS):
             facts = self._find_references()
             known = self._measure()

@@ -47,12 +47,10 @@ class SwitchFinder:
     def unbounded(self, jump: Node) -> Switch | None:
         """A table whose index the compiler knew to fit. It ends where its entries make no sense."""
         for path in self._paths(jump):
-            loads = [term for term in parts_of(path.target) if term.name == "load"]
-            for load in loads[:1]:
-                scaled = (t for t in parts_of(load) if t.name.startswith(("Iop_Shl", "Iop_Mul")))
-                index = next(scaled, load).operands[0]
-                if isinstance(index, Term) and (switch := self._try(jump, path, index, None)):
-                    return switch
+            load = next((term for term in parts_of(path.target) if term.name == "load"), None)
+            index = load and _index_in(load.operands[0])
+            if isinstance(index, Term) and (switch := self._try(jump, path, index, None)):
+                return switch
         return None
 
     def _paths(self, jump: Node) -> Iterator[Path]:
@@ -71,6 +69,8 @@ class SwitchFinder:
             ]
             for other in states[1:]:
                 states[0].meet(other)
+            if first.start in self._starts:
+                states = [machine.entry_state(first.start)]
             if states:
                 yield Path(machine, route, states[0])
 
@@ -110,13 +110,17 @@ class SwitchFinder:
         for value in range(count or _MOST_CASES):
             reads.clear()
             target = evaluate(path.target, {index: value}, load)
-            if target is None:
+            if target is None or (guard is None and not reads):
                 break
             target = (target - image.shift) & ((1 << image.bitness) - 1)
             target &= ~1 if image.is_arm else ~0
             if not self._is_case(jump, target):
                 break
-            if guard is None and value and reads and self._ends_table(reads[-1][0], targets):
+            if (
+                guard is None
+                and rows
+                and self._ends_table(rows[0][-1][0], reads[-1][0], [*targets, target])
+            ):
                 break
             targets.append(target)
             rows.append(reads.copy())
@@ -133,8 +137,21 @@ class SwitchFinder:
         cases = tuple((first + position, target) for position, target in enumerate(targets))
         return Switch(self._machine.lifter.site(jump), cases, default, tables)
 
-    def _ends_table(self, entry: int, targets: list[int]) -> bool:
-        return self._is_table(entry) or entry in targets
+    def _ends_table(self, start: int, entry: int, targets: list[int]) -> bool:
+        """At the next table, or for a table among the code, at its first case."""
+        return self._is_table(entry) or any(start <= target <= entry for target in targets)
+
+
+def _index_in(address: Value) -> Value:
+    """What an entry's address is made from, by scaling it and adding the table's."""
+    while isinstance(address, Term) and address.name.startswith(("Iop_Add", "Iop_Shl", "Iop_Mul")):
+        unknown = [each for each in address.operands if isinstance(each, Term)]
+        if len(unknown) != 1:
+            break
+        if not address.name.startswith("Iop_Add"):
+            return unknown[0]
+        address = unknown[0]
+    return address
 
 
 def _unwrapped(value: Value) -> Value:

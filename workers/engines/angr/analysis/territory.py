@@ -1,5 +1,6 @@
 """Where code may lie, by what the file and the user declare."""
 
+import re
 from bisect import bisect_right
 
 from engines.angr.image import Extent, Image
@@ -8,6 +9,8 @@ from engines.angr.ranges import Span, around, merge
 from engines.angr.structure import Inputs
 
 _STUB_SECTIONS = (".plt", ".iplt", ".MIPS.stubs", ".glink", "__stubs", "__auth_stubs")
+# How the tables of stubs begin: with a jump through a slot, and perhaps a marker or a push first.
+_X86_STUBS = re.compile(rb"(?:\xf3\x0f\x1e.|\xff[\x35\xb3]....)?\xf2?\xff[\x25\xa3]", re.DOTALL)
 
 
 class Territory:
@@ -20,12 +23,18 @@ class Territory:
             for r in memory.regions
             if max(s.start, r.start) < min(s.end, r.start + len(r.data))
         )
-        # Where nothing is looked for, though a user or a call may show it to be code.
+        # What the linker wrote. Only its stubs are functions.
         self.stub_areas = [
             (s.start, s.end)
             for s in executable
             if s.name.startswith(_STUB_SECTIONS) or s.name == "__stub_helper"
         ]
+        if image.is_x86 and not image.has_sections:
+            self.stub_areas = merge(
+                (start, end)
+                for start, end, _ in image.extents
+                if (end - start) % 8 == 0 and _X86_STUBS.match(memory.read_some(start, 16))
+            )
         # What the user declares to be code is code, whatever the segment's permissions.
         self.forced: list[Span] = merge(
             (segment.start, segment.end)

@@ -1,5 +1,6 @@
 """Reads a file into an image, whatever its format."""
 
+import json
 import logging
 import traceback
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from engines.angr.loading.pe import load_pe
 from engines.angr.loading.processors import processor_named
 from engines.angr.loading.raw import load_binary, load_hex
 from engines.angr.loading.rebase import rebase
-from engines.angr.loading.recognise import describe_unknown, format_of, refuse_packed
+from engines.angr.loading.recognise import format_of
 from engines.angr.ranges import around
 from engines.angr.vex.processor import family_of
 from engines.wire import EngineError
@@ -45,7 +46,9 @@ def load(path: str, options: Options) -> Image:
         reason = str(error)
     except OSError as error:
         reason = f"{error.strerror}. Check the path and its permissions."
-    raise EngineError("open_failed", f"Cannot open {path}: {reason}")
+    raise EngineError(
+        "open_failed", f"Cannot open {json.dumps(path, ensure_ascii=False)}: {reason}"
+    )
 
 
 def _load(content: bytes, options: Options) -> Image:
@@ -54,13 +57,14 @@ def _load(content: bytes, options: Options) -> Image:
     found = format_of(content)
     wanted = options.get("fileType") or found or ("binary" if "processor" in options else None)
     if wanted is None:
-        raise Unloadable(describe_unknown(content))
+        raise Unloadable(
+            "it is in no format that angr knows. To load its raw bytes, give --processor and "
+            "--image-base."
+        )
     if wanted not in _LOADERS:
         raise Unloadable(f'angr has no file type "{wanted}". Use one of {", ".join(_LOADERS)}.')
     if wanted not in (found, "binary"):
         raise Unloadable(f"it is no {_FORMAT_NAMES[wanted]} file. Leave out --file-type.")
-    if wanted in ("elf", "pe", "macho"):
-        refuse_packed(content)
     if "slice" in options and wanted != "macho":
         raise Unloadable("only a Mach-O file has slices. Leave out --slice.")
     try:

@@ -64,7 +64,7 @@ class ImageBackend(cle.Backend):
             is_empty = image.format != "hex" and memory.file_offset(segment.start) is None
             section = _Section(segment, shift, is_empty)
             self.sections.append(section)
-            self.segments.append(_Section(segment, shift, is_empty))
+            self.segments.append(section)  # pyright: ignore[reportArgumentType]
             self.sections_map[segment.name] = section
 
     def write_word(self, address: int, value: int) -> None:

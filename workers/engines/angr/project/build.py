@@ -2,10 +2,12 @@
 
 import re
 from bisect import bisect_left
+from typing import Any
 
 import angr
 from angr.codenode import BlockNode, FuncNode, HookNode
 from angr.knowledge_plugins.cfg import CFGNode, IndirectJump, IndirectJumpType
+from angr.knowledge_plugins.functions.function import FunctionInfo
 
 from engines.angr.analysis.endless import never_returns
 from engines.angr.image import Image
@@ -16,11 +18,14 @@ from engines.angr.project.backend import ImageBackend
 from engines.angr.vex.machine import PC_THUNKS
 
 # Without these, angr moves a large program's functions to files, and loses changes to them.
-_NO_SPILLING = {"functions": None, "cfg_nodes": None, "cfg_segment_bytes": None}
+_NO_SPILLING: dict[str, int | None] = dict.fromkeys(("functions", "cfg_nodes", "cfg_segment_bytes"))
 _LAST_STATEMENT = -2
 # `mov rbp, rsp` or `lea rbp, [rsp + n]`, and their 32-bit forms, in either encoding.
 _SETS_FRAME_POINTER = re.compile(rb"\x48?(?:\x89\xe5|\x8b\xec|\x8d[\x2c\x6c\xac]\x24)")
 _PROLOGUE_SIZE = 0x40
+
+# A `CFGNode`, whose address angr declares to be possibly a Java method's.
+Node = Any
 
 
 def build_program(image: Image, memory: Memory, index: Index) -> Program:
@@ -43,8 +48,8 @@ class _Builder:
         self._project, self._index, self._image = program.project, program.index, program.image
         self._functions = self._project.kb.functions
         self._model = self._project.kb.cfgs.new_model("CFGFast")
-        self._nodes: dict[int, CFGNode] = {}
-        self._hooks: dict[int, CFGNode] = {}
+        self._nodes: dict[int, Node] = {}
+        self._hooks: dict[int, Node] = {}
         self._switches = {switch.address: switch for switch in self._index.switches}
         self._unknown_call = self._add_unresolvable("UnresolvableCallTarget")
         self._unknown_jump = self._add_unresolvable("UnresolvableJumpTarget")
@@ -172,7 +177,7 @@ class _Builder:
         falls = block.exit == "flow" and (*block.successors, *block.leaves_to) in ((), (block.end,))
         return self._image.architecture.startswith("MIPS") and not falls
 
-    def _add_jump_table(self, function: int, node: CFGNode, site: int) -> None:
+    def _add_jump_table(self, function: int, node: Node, site: int) -> None:
         switch = self._switches[self._program.outside(site)]
         entries = [self._program.inside(target) for _, target in switch.cases]
         jump = IndirectJump(node.addr, site, function, "Ijk_Boring", _LAST_STATEMENT, entries, True)
@@ -185,7 +190,7 @@ class _Builder:
         jump.type = is_loaded if switch.tables else IndirectJumpType.Jumptable_AddressComputed
         self._model.jump_tables[node.addr] = jump
 
-    def _describe(self, function: Function, info: dict[str, object]) -> None:
+    def _describe(self, function: Function, info: FunctionInfo) -> None:
         """What CFGFast notes of a function for the decompiler."""
         image = self._image
         code = self._memory.read_some(function.address, _PROLOGUE_SIZE)
@@ -204,7 +209,7 @@ class _Builder:
         if image.architecture.startswith("MIPS") and image.global_pointer is not None:
             info["gp"] = image.global_pointer + image.shift
 
-    def _add_unresolvable(self, name: str) -> CFGNode:
+    def _add_unresolvable(self, name: str) -> Node:
         address = self._project.loader.extern_object.allocate(self._image.word, self._image.word)
         self._add_hook(address, name, angr.SIM_PROCEDURES["stubs"][name]()).returning = True
         return self._hooks[address]
@@ -221,22 +226,22 @@ class _Builder:
         made.register_node(True, self._code_node(node))
         return made
 
-    def _node_for(self, target: int) -> CFGNode | None:
+    def _node_for(self, target: int) -> Node | None:
         imported = self._program.imports.get(target)
         return self._nodes.get(target) if imported is None else self._hooks[imported]
 
-    def _code_node(self, node: CFGNode) -> BlockNode | HookNode:
+    def _code_node(self, node: Node) -> BlockNode | HookNode:
         if node.addr in self._hooks:
             return HookNode(node.addr, 0, self._project.hooked_by(node.addr))
         return _block_node(node)
 
-    def _link(self, source: CFGNode, target: CFGNode, kind: str, site: int) -> None:
+    def _link(self, source: Node, target: Node, kind: str, site: int) -> None:
         self._model.graph.add_edge(
             source, target, jumpkind=kind, ins_addr=site, stmt_idx=_LAST_STATEMENT
         )
 
 
-def _block_node(node: CFGNode) -> BlockNode:
+def _block_node(node: Node) -> BlockNode:
     return BlockNode(node.addr, node.size, thumb=node.thumb)
 
 

@@ -1,7 +1,7 @@
 """Decodes code at declared addresses, by lifting it at angr's."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import pyvex
 
@@ -83,7 +83,8 @@ class Lifter:
             run.exit = "stop"
         elif kind == "Ijk_Call" or (kind == "Ijk_Boring" and target != end | thumb):
             run.exit, run.target = "call" if kind == "Ijk_Call" else "jump", target
-        for at, _, statement in irsb.exit_statements:
+        exits: Any = irsb.exit_statements
+        for at, _, statement in exits:
             at, target = at - shift - thumb, (statement.dst.value - shift) & self._mask
             at = at if at in instructions else instructions[-1]
             if statement.jumpkind == "Ijk_Call" and target != end:

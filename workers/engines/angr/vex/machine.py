@@ -52,6 +52,8 @@ class Machine:
         self._itstate = processor.offset("itstate") if image.is_arm else None
         # Registers that hold one value throughout, though code may compute it again.
         self.fixed: dict[int, int] = {}
+        if processor.family == "RISCV64":
+            self.fixed[processor.offset("x0")] = 0
         if image.global_pointer is not None and not image.is_x86:
             name = "r2" if processor.family == "PPC64" else "gp"
             self.fixed[processor.offset(name)] = image.global_pointer + image.shift

@@ -1,6 +1,6 @@
 """A path through a few blocks, as terms over the values that are unknown at its start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ class Path:
     """Loads see earlier stores to the same term, and no other: a bound that is compared in
     memory and then loaded again is one term."""
 
-    def __init__(self, machine: Machine, runs: list[Run], known: State) -> None:
+    def __init__(self, machine: Machine, runs: Sequence[Run], known: State) -> None:
         self._machine = machine
         self._terms: dict[tuple[object, ...], Term] = {}
         self._registers: dict[int, Value] = {
