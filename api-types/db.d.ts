@@ -6,7 +6,7 @@
 type Match = string | RegExp;
 /** A size or a count. */
 type Count = number | bigint;
-/** A range, such as a segment or a block; or a location, which means the function around it. */
+/** A range, such as a block, or a segment or its name; or a location, which means the function around it. */
 type Scope = Location | { start: Location; end: Location };
 /** An address, a name or a row. Only "0x…" is hex: "add" is a name. */
 type Location = bigint | number | string | { address: bigint };
@@ -80,7 +80,8 @@ interface Summary {
   address: bigint;
   name: string;
   size: number;
-  signature: string;
+  /** null if the engine cannot infer it */
+  signature: string | null;
   callers: FunctionRef[];
   callees: FunctionRef[];
   strings: string[];

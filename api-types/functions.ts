@@ -190,7 +190,7 @@ export const functions = {
       { name: "Summary" },
       functionRef.extend({
         size: z.number(),
-        signature: z.string(),
+        signature: z.string().nullable().describe("null if the engine cannot infer it"),
         callers: z.array(functionRef),
         callees: z.array(functionRef),
         strings: z.array(z.string()),

@@ -5,7 +5,7 @@
 export type Match = string | RegExp;
 /** A size or a count. */
 export type Count = number | bigint;
-/** A range, such as a segment or a block; or a location, which means the function around it. */
+/** A range, such as a block, or a segment or its name; or a location, which means the function around it. */
 export type Scope = Location | { start: Location; end: Location };
 /** An address, a name or a row. Only "0x…" is hex: "add" is a name. */
 export type Location = bigint | number | string | { address: bigint };
@@ -79,7 +79,8 @@ export interface Summary {
   address: bigint;
   name: string;
   size: number;
-  signature: string;
+  /** null if the engine cannot infer it */
+  signature: string | null;
   callers: FunctionRef[];
   callees: FunctionRef[];
   strings: string[];

@@ -90,7 +90,8 @@ export const range = z.object({ start: location, end: location });
 export const scope = appear({
   name: "Scope",
   text: "Location | { start: Location; end: Location }",
-  doc: "A range, such as a segment or a block; or a location, which means the function around it.",
+  doc:
+    "A range, such as a block, or a segment or its name; or a location, which means the function around it.",
 }, z.union([range, location]));
 
 export const locationOrRange = z.union([range, location]);

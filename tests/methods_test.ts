@@ -110,6 +110,22 @@ Deno.test("the methods keep their promises on general.c", async (test) => {
     deepStrictEqual(value, [0, [], ["string"]]);
   });
 
+  await test.step("a segment's name serves as a scope", async () => {
+    const query = { text: "General fixture" };
+    deepStrictEqual(await db.bytes.find(query, { scope: ".text" }), []);
+    const [found] = await db.bytes.find(query, { scope: ".rodata" });
+    strictEqual(found.address, address("banner"));
+    const writes = await db.xrefs.toEa(".data", { kind: "write" });
+    ok(writes.some(({ to }) => to === address("counter")));
+  });
+
+  await test.step("an import has the prototype that is known or applied", async () => {
+    match(await db.functions.getSignature("getenv"), /^char \*getenv\((const )?char \*\w*\)/);
+    const { value } = await tried(`db.types.applyAt("atoi", "long f(void *text, int base)");
+      db.functions.getSignature("atoi")`);
+    match(value, /^long atoi\(void \*text, int base\)/);
+  });
+
   await test.step("a pattern is the same however it is written", async () => {
     for (
       const pattern of [

@@ -1,5 +1,5 @@
 import { strictEqual, throws } from "node:assert";
-import { confinedSource } from "./c_source.ts";
+import { confinedSource, withDeclarator } from "./c_source.ts";
 
 Deno.test("no spelling of a directive that reads a file gets through", () => {
   for (
@@ -34,4 +34,12 @@ Deno.test("a header as people save it keeps its meaning and its line numbers", (
 
 Deno.test("a source past the limit is refused", () => {
   throws(() => confinedSource(" ".repeat(5 << 20)), { code: "too_large" });
+});
+
+Deno.test("a name or an array's bounds go where C declares them", () => {
+  strictEqual(withDeclarator("char *(const char *name)", "f"), "char *f(const char *name)");
+  strictEqual(withDeclarator("int __cdecl(void (*)(int))", "f"), "int __cdecl f(void (*)(int))");
+  strictEqual(withDeclarator("void (*(int))(void)", "f"), "void (*f(int))(void)");
+  strictEqual(withDeclarator("int[4]", "[3]"), "int[3][4]");
+  strictEqual(withDeclarator("void (*)(int)", "[3]"), "void (*[3])(int)");
 });

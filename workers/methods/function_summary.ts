@@ -1,4 +1,4 @@
-import type { WireResult } from "../../api-types/mod.ts";
+import { IdacodeError, type WireResult } from "../../api-types/mod.ts";
 import type { EngineFunction, Hex } from "../contract/mod.ts";
 import { type AnalysedInstruction, analyseInstructions } from "./address_operands.ts";
 import { calleesOf, callersOf } from "./callers.ts";
@@ -40,13 +40,25 @@ export async function summarize(
   return {
     ...toRef(found),
     size: sizeOf(toSpan(found.chunks[0])),
-    signature: await context.ask("functions.signature", { address: found.address }),
+    signature: await signatureOf(context, found.address),
     callers: (await callersOf(context, found.address)).map(toRef),
     callees: callees.map(toRef),
     strings: [...strings],
     globals: addresses.map((address, index) => ({ address, name: names[index] })),
     constants: [...constants].sort(compareNumbers).map(toHex),
   };
+}
+
+/** A summary is most wanted for the functions that will not decompile. */
+async function signatureOf(context: Context, address: Hex): Promise<string | null> {
+  try {
+    return await context.ask("functions.signature", { address });
+  } catch (error) {
+    context.signal.throwIfAborted();
+    const codes = ["decompile_failed", "unsupported", "timeout"];
+    if (error instanceof IdacodeError && codes.includes(error.code)) return null;
+    throw error;
+  }
 }
 
 function constantsOf({ mnemonic, operands, moving, literal }: AnalysedInstruction): bigint[] {

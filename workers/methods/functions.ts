@@ -1,5 +1,6 @@
 import { IdacodeError } from "../../api-types/mod.ts";
 import type { FunctionRef } from "../contract/mod.ts";
+import { withDeclarator } from "./c_source.ts";
 import { describeCalls } from "./call_arguments.ts";
 import { graphAround, wholeGraph } from "./call_graph.ts";
 import { calleesOf, callersOf, callsOf, locateCallee } from "./callers.ts";
@@ -24,7 +25,7 @@ import { filterMatching } from "./matching.ts";
 import { collect } from "./pacing.ts";
 import { recall } from "./recall.ts";
 import { shortestPaths } from "./shortest_paths.ts";
-import { setSlot } from "./slot_edits.ts";
+import { readSlots, setSlot } from "./slot_edits.ts";
 import { partitionPoint, spanAround, toHex } from "./spans.ts";
 import { setLocalVariable, setStackVariable, variablesOf } from "./variables.ts";
 
@@ -111,8 +112,26 @@ export const functions: Implementations<`functions.${string}`> = {
   },
 
   async "functions.getSignature"(context, { at }) {
-    const { address } = await locateCallee(context, at);
-    return await recall(context, "everything", "functions.signature", { address });
+    const callee = await locateCallee(context, at);
+    const imported = await importAt(context, BigInt(callee.address));
+    const address = imported ? imported.stubs.at(0) : callee.address;
+    // A user's prototype is applied to an import's slot, but engines type its stub.
+    const [applied] = imported
+      ? await readSlots(context, [{ kind: "appliedType", address: imported.address }])
+      : [];
+    if (applied) return withDeclarator(applied, callee.name);
+    if (address) return await recall(context, "everything", "functions.signature", { address });
+    try {
+      return await context.ask("functions.signature", { address: callee.address });
+    } catch (error) {
+      if (!(error instanceof IdacodeError) || error.code !== "not_found") throw error;
+      throw new IdacodeError(
+        "unsupported",
+        `${context.engine} has no prototype for the import ${
+          JSON.stringify(callee.name)
+        }. Give it one with db.types.applyAt.`,
+      );
+    }
   },
 
   async "functions.getLocalVariables"(context, { at }) {

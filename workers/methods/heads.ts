@@ -1,5 +1,6 @@
 import { type Arguments, IdacodeError } from "../../api-types/mod.ts";
 import type { Change } from "../contract/mod.ts";
+import { withDeclarator } from "./c_source.ts";
 import type { Context } from "./context.ts";
 import type { Implementations } from "./implementation.ts";
 import {
@@ -113,7 +114,6 @@ async function describeItem(
     );
   }
   const { size } = await layoutOf(context, type);
-  // The count goes where a declaration's name would: int[3][4], void (*[3])(int).
-  const array = cType(type).replace(/(?=\[)|(?<=\(\s*\*+\s*)(?=\))|$/, `[${count}]`);
+  const array = withDeclarator(cType(type), `[${count}]`);
   return { kind: "data", type: count ? array : cType(type), size: size * (count ?? 1) };
 }

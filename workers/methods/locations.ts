@@ -159,8 +159,26 @@ export function spansOf({ chunks }: EngineFunction): Span[] {
   return merged(chunks.map(toSpan));
 }
 
+/** A segment's range for its name, unless something else has that name. Any other scope as it is. */
+export async function expandSegment(
+  context: Context,
+  scope: ScopeArgument,
+): Promise<ScopeArgument> {
+  if (typeof scope !== "string") return scope;
+  const segments = (await memoryMap(context)).segments.filter(({ name }) => name === scope);
+  if (segments.length === 0 || await resolveName(context, scope) !== null) return scope;
+  if (segments.length === 1) return { start: segments[0].start, end: segments[0].end };
+  throw new IdacodeError(
+    "invalid_argument",
+    `${segments.length} segments are named ${
+      JSON.stringify(scope)
+    }. Pass a row of db.segments.getAll().`,
+  );
+}
+
 /** The mapped spans of a scope, or of the whole program. */
-export async function locateScope(context: Context, scope?: ScopeArgument): Promise<Span[]> {
+export async function locateScope(context: Context, given?: ScopeArgument): Promise<Span[]> {
+  const scope = given === undefined ? given : await expandSegment(context, given);
   if (scope !== undefined && !isRange(scope)) {
     return spansOf(await locateFunction(context, scope, "For a range, pass { start, end }."));
   }

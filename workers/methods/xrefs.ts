@@ -5,6 +5,7 @@ import type { Context } from "./context.ts";
 import { fieldXrefs } from "./field_xrefs.ts";
 import type { Implementations } from "./implementation.ts";
 import {
+  expandSegment,
   functionAround,
   isRange,
   locateItem,
@@ -19,7 +20,8 @@ import { rangeAt, toHex, toRange } from "./spans.ts";
 import { encodeText } from "./text.ts";
 
 export const xrefs: Implementations<`xrefs.${string}`> = {
-  async "xrefs.toEa"(context, { at, options: { kind } = {} }) {
+  async "xrefs.toEa"(context, { at: given, options: { kind } = {} }) {
+    const at = await expandSegment(context, given);
     if (isRange(at)) {
       return ofKind(
         context,
@@ -34,7 +36,8 @@ export const xrefs: Implementations<`xrefs.${string}`> = {
     return ofKind(context, found, kind);
   },
 
-  async "xrefs.fromEa"(context, { at, options: { kind } = {} }) {
+  async "xrefs.fromEa"(context, { at: given, options: { kind } = {} }) {
+    const at = await expandSegment(context, given);
     const ranges = isRange(at)
       ? (await locateScope(context, at)).map(toRange)
       : await sourceRanges(context, at);
