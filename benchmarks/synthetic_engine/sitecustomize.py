@@ -4,6 +4,7 @@ It shows what the worker, the host and the sandbox do with a database larger tha
 Only the growth benchmark puts this folder on PYTHONPATH, where Python runs it in angr's stead.
 """
 
+import gc
 import os
 import sys
 from typing import Any
@@ -39,10 +40,14 @@ def serve(count: int) -> None:
             }
         if call == "functions.all":
             return [function(index) for index in range(count)]
+        if call in ("imports.all", "segments.all", "bytes.loaded"):
+            return []
         if call == "database.save":
             return None
         raise EngineError("unsupported", f"The synthetic engine does not answer {call}.")
 
+    # The collector would walk the growing list again and again.
+    gc.disable()
     Wire().serve(dispatch)
 
 
