@@ -17,6 +17,7 @@ class Program:
     """Its functions are the index's. It starts with the patches, and with no other edit."""
 
     project: "Project"
+    # Its `shift` is negative for an image above 2^63, where the analysis needs none.
     image: Image
     index: Index
     # angr's hooked function for each import that can be one, by the import's address.
@@ -32,7 +33,8 @@ class Program:
 
     def outside(self, address: int) -> int:
         """The declared address for one of angr's."""
-        declared = address - self.image.shift
+        # A kernel's code is moved down, but the addresses that its instructions spell are not.
+        declared = address if self.image.shift < 0 and address >> 63 else address - self.image.shift
         return declared & ~1 if self.index.is_thumb(declared) else declared
 
     def function(self, address: int) -> "Function":

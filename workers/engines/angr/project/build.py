@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from dataclasses import replace
 from typing import Any
 
 import angr
@@ -23,12 +24,16 @@ _LAST_STATEMENT = -2
 # `mov rbp, rsp` or `lea rbp, [rsp + n]`, and their 32-bit forms, in either encoding.
 _SETS_FRAME_POINTER = re.compile(rb"\x48?(?:\x89\xe5|\x8b\xec|\x8d[\x2c\x6c\xac]\x24)")
 _PROLOGUE_SIZE = 0x40
+_KERNEL_SHIFT = -(1 << 63)
 
 # A `CFGNode`, whose address angr declares to be possibly a Java method's.
 Node = Any
 
 
 def build_program(image: Image, memory: Memory, index: Index) -> Program:
+    if memory.regions[0].start >= 1 << 63:
+        # angr's decompiler keeps an instruction's address in a signed 64-bit number.
+        image = replace(image, shift=_KERNEL_SHIFT)
     backend = ImageBackend(image, memory)
     threads = "windows" if image.is_windows else None
     project = angr.Project(backend, force_tls=threads, cache_limits=_NO_SPILLING)
