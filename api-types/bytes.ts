@@ -44,7 +44,7 @@ export const bytes = {
     example:
       'db.bytes.getValueAt("commands", "pointer", { count: 4 }).map((p) => db.names.getAt(p))',
     keywords:
-      "get_int, get_u32, get_byte_at, get_word_at, get_dword_at, get_qword_at, data_read_dword, get_global_value, read_struct, read integer, pointer table, array, get_float_at, get_double_at, get_u8, get_u16, get_u64, data_read_byte, data_read_word, data_read_qword, parse_object_at",
+      "get_int, get_u32, get_byte_at, get_word_at, get_dword_at, get_qword_at, data_read_dword, get_global_value, read_struct, read integer, pointer table, array, get_float_at, get_double_at, get_u8, get_u16, get_u64, data_read_byte, data_read_word, data_read_qword, parse_object_at, get_global_variable_value_by_name, get_global_variable_value_at_address, get_wide_dword",
     parameters: { at: location, type: z.string(), options: options({ count }) },
     overloads: [
       { parameters: `at: Location, type: ${NUMBERS}`, returns: "number" },

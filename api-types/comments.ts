@@ -10,7 +10,7 @@ export const comments = {
       'Comments an address, or with `kind` "function" the function around it; null deletes. It shows in disassembly, and in pseudocode at the nearest statement. `append` adds a line, unless it is there.',
     example: 'db.comments.setAt(db.functions.findCalls("getenv")[0], "Reads the key")',
     keywords:
-      "set_comment, set_comments, set_decompiler_comment, set_disassembly_comment, append_comments, add comment, annotate, note, comments.delete_at, delete comment",
+      "set_comment, set_comments, set_decompiler_comment, set_disassembly_comment, append_comments, add comment, annotate, note, comments.delete_at, delete comment, set_cmt, set_func_cmt",
     effect: "write",
     parameters: {
       at: location,
@@ -23,7 +23,7 @@ export const comments = {
     doc:
       "The comment at an address, or null. Without `kind`: its line comment, else that of the function that starts there.",
     example: 'db.comments.getAt("main")',
-    keywords: "get_comment, read comment",
+    keywords: "get_comment, read comment, get_cmt, get_func_cmt",
     parameters: { at: location, options: options({ kind: commentKind }) },
     returns: z.string().nullable(),
   },

@@ -66,7 +66,7 @@ export const functions = {
     example:
       "db.functions.getAll({ minSize: 32 }).sort((a, b) => b.callCount - a.callCount).slice(0, 10)",
     keywords:
-      "list_functions, list_funcs, list_methods, search_functions_by_name, get_between, largest, biggest, most called, count functions",
+      "list_functions, list_funcs, list_methods, search_functions_by_name, get_between, largest, biggest, most called, count functions, never called, unused functions",
     parameters: {
       options: options({ match, named: z.boolean(), thunk: z.boolean(), minSize: count, scope }),
     },
@@ -132,7 +132,7 @@ export const functions = {
   "functions.getSignature": {
     doc: "The C prototype, as applied or inferred. `types.applyAt` sets it.",
     example: 'db.functions.getSignature("main")',
-    keywords: "get_prototype, return type, calling convention",
+    keywords: "get_prototype, return type, calling convention, infer_types, guess_type",
     parameters: { at: location },
     returns: z.string(),
   },
@@ -149,7 +149,7 @@ export const functions = {
     example:
       'const [first] = db.functions.getLocalVariables("main");\ndb.functions.setLocalVariable("main", first.name, { name: "count" })',
     keywords:
-      "rename_variable, rename_local_variable, set_local_variable_type, set_variable_type, retype_variable, rename_lvar, rename argument",
+      "rename_variable, rename_local_variable, set_local_variable_type, set_variable_type, retype_variable, rename_lvar, rename argument, type of a variable",
     effect: "write",
     parameters: { at: location, variable: variableName, change: variableChange },
     returns: variableEdit,

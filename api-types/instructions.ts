@@ -43,7 +43,7 @@ export const instructions = {
       "The instructions of a scope, or of the whole program. A `mnemonic` string is exact. `operand` matches an operand's text, or as a number its value.",
     example: 'db.instructions.getAll("main", { mnemonic: "call" }).map((i) => i.text)',
     keywords:
-      "find_insns, find_insn_operands, insn_query, get_instructions, search instructions, opcode, syscall, instructions.get_between, instructions.get_at, get_mnemonic, get_operands",
+      "find_insns, find_insn_operands, insn_query, get_instructions, search instructions, opcode, syscall, instructions.get_between, instructions.get_at, get_mnemonic, get_operands, decode_insn, print_insn_mnem, get_operand_value",
     parameters: {
       scope: scope.optional(),
       options: options({

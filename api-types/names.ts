@@ -20,7 +20,7 @@ export const names = {
   "names.getAt": {
     doc: "The name at exactly this address, or null.",
     example: "db.names.getAt(db.metadata().entryPoint)",
-    keywords: "get_name, symbol at address",
+    keywords: "get_name, symbol at address, get_func_name",
     parameters: { at: location },
     returns: z.string().nullable(),
   },
@@ -28,7 +28,7 @@ export const names = {
     doc:
       "A name's address, or null: the one call where an unknown name does not throw. An import gives its slot.",
     example: 'db.names.resolve("main")',
-    keywords: "get_name_ea, address of a symbol, lookup name, exists",
+    keywords: "get_name_ea, address of a symbol, lookup name, exists, get_name_ea_simple",
     parameters: { name: z.string() },
     returns: address.nullable(),
   },

@@ -31,6 +31,11 @@ const ABSENT: Page[] = [
     prose: "There is no debugger or emulator: a sample is never run. Redo its logic in a cell.",
   },
   {
+    name: "cursor",
+    keywords: "get_current_function, get_current_address, get_screen_ea, selection",
+    prose: "There is no cursor, even with the IDA GUI open. Ask the user for a name or an address.",
+  },
+  {
     name: "arithmetic",
     keywords: "int_convert, convert_number, calculator, convert hex to decimal",
     prose:

@@ -3,7 +3,7 @@ import { countTokens } from "gpt-tokenizer";
 import { catalogue, reference } from "./mod.ts";
 import recipes from "./recipes.json" with { type: "json" };
 
-// From ida-pro-mcp, GhidraMCP and other servers.
+// From ida-pro-mcp, GhidraMCP, other servers and IDAPython.
 const TOOL_NAMES = {
   get_xrefs_to: "xrefs.toEa",
   xrefs_to: "xrefs.toEa",
@@ -46,6 +46,9 @@ const TOOL_NAMES = {
   patch_asm: "instructions.assemble",
   stack_frame: "functions.getStackFrame",
   py_eval: "executeScript",
+  get_global_variable_value_by_name: "bytes.getValueAt",
+  "idc.get_func_name": "names.getAt",
+  "idc.set_cmt": "comments.setAt",
 };
 
 const IDA_DOMAIN_NAMES = {
@@ -151,6 +154,7 @@ Deno.test("a gated method names its flag, unless that is on", () => {
 
 Deno.test("what the API leaves out on purpose is said, not answered with a near miss", () => {
   match(reference("dbg_set_breakpoint"), /^There is no debugger/);
+  match(reference("get_current_function"), /^There is no cursor/);
   match(reference("int_convert"), /^Cells are TypeScript/);
   match(reference("get_microcode"), /^There is no microcode/);
 });

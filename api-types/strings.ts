@@ -9,7 +9,7 @@ export const strings = {
     example:
       "db.strings.getAll({ match: /licen[cs]e/i }).map((s) => [s.text, s.functions.map((f) => f.name)])",
     keywords:
-      "list_strings, get_strings, search_strings, find_regex, list_strings_filter, messages, urls, unicode, wide, analyze_strings, strings.get_between, strings.encoding",
+      "list_strings, get_strings, search_strings, find_regex, list_strings_filter, messages, urls, unicode, wide, analyze_strings, strings.get_between, strings.encoding, password",
     parameters: { options: options({ match, minLength: countFrom(1), encoding }) },
     returns: z.array(appear(
       { name: "StringItem" },
@@ -20,7 +20,8 @@ export const strings = {
     doc:
       "The text from `at` to its terminator, whether or not a string is defined there; null if it is not text, or is empty. With `length`, exactly that many bytes, decoded whatever they hold.",
     example: 'db.strings.getAt(db.functions.findCalls("getenv")[0].args[0].value)',
-    keywords: "get_string, read_string, data_read_string, get_cstring_at, get_string_at",
+    keywords:
+      "get_string, read_string, data_read_string, get_cstring_at, get_string_at, get_strlit_contents",
     parameters: { at: location, options: options({ encoding, length: count }) },
     returns: z.string().nullable(),
   },

@@ -42,7 +42,7 @@ export const types = {
     example:
       'db.types.parseDeclarations("struct header { DWORD magic; char tag[4]; };");\ndb.bytes.getValueAt("limits", "struct header")',
     keywords:
-      "declare_type, declare_c_type, create_struct, create_enum, define a struct, typedef, c header, parse_one_declaration, parse_header_file, create_union, add_member",
+      "declare_type, declare_c_type, create_struct, create_enum, define a struct, typedef, c header, parse_one_declaration, parse_header_file, create_union, add_member, define an enum",
     effect: "write",
     parameters: { source: z.string(), options: options({ replace: z.boolean() }) },
     returns: edit(z.array(z.string())),
