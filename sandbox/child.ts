@@ -78,17 +78,23 @@ export class Child {
   async #readLines(longestLine: number, onLine: (line: string) => void): Promise<boolean> {
     const decoder = new TextDecoder();
     let partial = "";
-    for await (const chunk of this.#process.stdout) {
-      const lines = decoder.decode(chunk, { stream: true }).split("\n");
+    // Iterating the stream would allocate a buffer for every read, and a call is one read.
+    const reader = this.#process.stdout.getReader({ mode: "byob" });
+    let buffer = new ArrayBuffer(1 << 16);
+    while (true) {
+      const { value, done } = await reader.read(new Uint8Array(buffer));
+      if (done) return false;
+      buffer = value.buffer;
+      const lines = decoder.decode(value, { stream: true }).split("\n");
       lines[0] = partial + lines[0];
       partial = lines.pop() ?? "";
       for (const line of lines) if (line !== "") onLine(line);
       if (partial.length > longestLine) {
         void this.kill();
+        await reader.cancel();
         return true;
       }
     }
-    return false;
   }
 
   async #readComplaint(): Promise<string> {

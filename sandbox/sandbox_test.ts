@@ -53,6 +53,13 @@ Deno.test("declarations of every kind last, and can be made again as another kin
   );
   assert.deepEqual(await c.value("enum Kind { Only }; Object.keys(Kind)"), ["0", "Only"]);
   assert.deepEqual(await c.value("const d = d.map((n) => n * 2); d"), [8]);
+  await c.value(`try { var { p, q = 2 } = { p: 1 }, r } catch {}
+    for (var i = 0, j = 9; i < 3; i++) { var inside = i; (() => { var local = 1 })() }
+    for (var [key] of [["k"]]); for (var index in [0]);`);
+  assert.deepEqual(
+    await c.value("[p, q, r, i, j, inside, key, index, typeof local]"),
+    [1, 2, null, 3, 9, 2, "k", "0", "undefined"],
+  );
   await c.value("function inner() { return 1 } function outer() { return inner() }");
   assert.equal(await c.value("function inner() { return 2 } outer()"), 2);
 });

@@ -63,6 +63,25 @@ export function isLasting(statement: ts.Statement): statement is ts.VariableStat
     !(statement.declarationList.flags & ts.NodeFlags.Using);
 }
 
+export function isVarList(node: ts.Node): node is ts.VariableDeclarationList {
+  return ts.isVariableDeclarationList(node) && !(node.flags & ts.NodeFlags.BlockScoped);
+}
+
+/** A function or a class keeps its own `var`s. */
+export function holdsVars(node: ts.Node): boolean {
+  return ts.isFunctionLike(node) || ts.isClassLike(node) || ts.isModuleDeclaration(node);
+}
+
+/** The names that `var` declares inside a statement, as in `try { var a = 1 } catch {}`. */
+function nestedVars(statement: ts.Statement): ts.Identifier[] {
+  const names: ts.Identifier[] = [];
+  walk(statement, (node) => {
+    if (isVarList(node)) names.push(...node.declarations.flatMap(({ name }) => boundNames(name)));
+    return !holdsVars(node);
+  });
+  return names;
+}
+
 export interface Declaration extends Declared {
   node: ts.Identifier;
   isExported: boolean;
@@ -91,7 +110,8 @@ export function declarationsOf({ file, toWritten }: ParsedCell): Declaration[] {
       ts.isInterfaceDeclaration(statement);
     const isNamed = isHoisted || ts.isClassDeclaration(statement) ||
       ts.isEnumDeclaration(statement) || ts.isModuleDeclaration(statement);
-    if (!isNamed || !statement.name || !ts.isIdentifier(statement.name)) return [];
+    if (!isNamed) return declare(nestedVars(statement), "variable", start);
+    if (!statement.name || !ts.isIdentifier(statement.name)) return [];
     return declare([statement.name], "fixed", isHoisted ? -1 : start);
   });
 }

@@ -2,7 +2,14 @@
 //   "use strict"; var <names>; $idacode.run(async (cell) => { <assignments>; return <last> })
 import { posix } from "node:path";
 import { ts } from "ts-morph";
-import { boundNames, importedNames, isLasting, type ParsedCell } from "./parse_cell.ts";
+import {
+  boundNames,
+  holdsVars,
+  importedNames,
+  isLasting,
+  isVarList,
+  type ParsedCell,
+} from "./parse_cell.ts";
 import type { Module } from "./questions.ts";
 
 const { factory: make, SyntaxKind } = ts;
@@ -60,6 +67,31 @@ function targetOf(name: ts.BindingName): ts.Expression {
   return ts.setTextRange(target, name);
 }
 
+/** Turns every `var` within a statement into an assignment, and tells `declare` its names. */
+function withoutVars(
+  statement: ts.Statement,
+  declare: (name: ts.Identifier) => void,
+  context: ts.TransformationContext,
+): ts.Statement {
+  const asExpression = ({ declarations }: ts.VariableDeclarationList) =>
+    declarations.map(({ name, initializer }) => {
+      boundNames(name).forEach(declare);
+      return initializer ? make.createAssignment(targetOf(name), initializer) : targetOf(name);
+    }).reduce((left, right) => make.createComma(left, right));
+  const visit = (node: ts.Node): ts.Node => {
+    if (isVarList(node)) return asExpression(node);
+    if (!ts.isVariableStatement(node) || !isVarList(node.declarationList)) {
+      return holdsVars(node) || ts.isExpression(node)
+        ? node
+        : ts.visitEachChild(node, visit, context);
+    }
+    return make.createExpressionStatement(
+      make.createVoidExpression(asExpression(node.declarationList)),
+    );
+  };
+  return ts.visitNode(statement, visit, ts.isStatement);
+}
+
 /** Makes a last statement return its value, from within `if` and `try` too. */
 function returning(statement: ts.Statement): ts.Statement {
   const block = (node: ts.Block) =>
@@ -97,7 +129,7 @@ function importAssignments(statement: ts.ImportDeclaration, modules: Module[]): 
 }
 
 function asCell(cell: ParsedCell, modules: Module[]): ts.TransformerFactory<ts.SourceFile> {
-  return () => (file) => {
+  return (context) => (file) => {
     const names = new Set<string>();
     const hoisted: ts.Statement[] = [];
     const body: ts.Statement[] = [];
@@ -148,7 +180,7 @@ function asCell(cell: ParsedCell, modules: Module[]): ts.TransformerFactory<ts.S
       } else {
         const plain = ts.isExportAssignment(statement)
           ? make.createExpressionStatement(statement.expression)
-          : statement;
+          : withoutVars(statement, lasting, context);
         body.push(statement === last ? returning(plain) : plain);
       }
     }
