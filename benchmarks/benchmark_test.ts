@@ -1,0 +1,99 @@
+// A smoke run. It checks that each benchmark runs and answers rightly, never how fast.
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildFixture } from "../conformance/mod.ts";
+import { idacode } from "../tests/support/cli.ts";
+import { needs } from "../tests/support/needs.ts";
+import { workspace } from "../tests/support/workspace.ts";
+import { meetsTarget } from "./figure.ts";
+import { summarize } from "./task_benchmark.ts";
+import { methodsToLookUp } from "./tasks/run_tasks.ts";
+import { isRight } from "./tasks/task.ts";
+
+const SYSTEM = needs(Deno.build.target === "x86_64-unknown-linux-gnu", "objdump", "/bin/gzip");
+
+async function benchmark(args, env = {}) {
+  const { code, stdout, stderr } = await idacode(["benchmark", "--quick", "--json", ...args], {
+    env,
+  });
+  assert.equal(code, 0, stderr + stdout);
+  return JSON.parse(stdout);
+}
+
+Deno.test("benchmark FILE gives every time, and leaves the user's home alone", async () => {
+  await using space = await workspace();
+  const home = join(space.folder, "unused");
+  const { figures, versions } = await benchmark([(await buildFixture("xor.c")).path], {
+    IDACODE_HOME: home,
+  });
+  assert.match(versions.engine, /^angr \d/);
+  assert.deepEqual(figures.filter(({ unit, ours }) => unit === "ms" && !(ours > 0)), []);
+  assert.ok(figures.some(({ name }) => name.includes("renames")));
+  assert.ok(!existsSync(home));
+});
+
+Deno.test("every task is answered rightly, with its lookups counted", SYSTEM, async () => {
+  const { tasks } = await benchmark(["--tasks"]);
+  assert.equal(tasks.length, 12);
+  assert.deepEqual(tasks.filter(({ ours }) => !ours.correct), []);
+  assert.equal(tasks.find(({ name }) => name.includes("chain of calls")).ours.calls, 2);
+});
+
+Deno.test("the growth benchmark runs, and labels what is synthetic", SYSTEM, async () => {
+  const { figures } = await benchmark(["--growth"]);
+  assert.equal(figures.filter(({ name, ours }) => /^Synthetic/.test(name) && ours > 0).length, 5);
+});
+
+Deno.test("wrong usage and a file that is no program are named in one line", async () => {
+  for (
+    const [args, status, message] of [
+      [[], 2, /Give one of FILE/],
+      [["file", "--peer"], 2, /--peer goes with --tasks/],
+      [["--growth", "--engine", "synthetic"], 2, /--engine takes ida or angr/],
+      [["no such file"], 1, /"no such file": no such file/],
+      [[import.meta.filename], 1, /benchmarks.benchmark_test\.ts": it is a text file/],
+    ]
+  ) {
+    const { code, stderr } = await idacode(["benchmark", ...args]);
+    assert.match(stderr, message);
+    assert.equal(code, status);
+  }
+});
+
+Deno.test("an answer is right only if it is whole and has nothing more", () => {
+  const task = { expected: ["a", "b"] };
+  const answers = [["b", "a"], ["a"], ["a", "b", "c"], ["a", "b", "b"], []];
+  assert.deepEqual(answers.map((answer) => isRight(task, answer)), [
+    true,
+    false,
+    false,
+    false,
+    false,
+  ]);
+});
+
+Deno.test("a method that the tool list only names costs one lookup", () => {
+  const code = "db.functions.getAll().map(f => db.functions.getHash(f) + db.functions.getHash(f))";
+  assert.deepEqual(methodsToLookUp(code, "getAll({match}); also getHash"), ["functions.getHash"]);
+});
+
+Deno.test("totals hold both tool lists, and one lost lookup misses its target", () => {
+  const row = (name, kind, ours, peer) => {
+    const [a, b] = [ours, peer].map((tokens) => ({ correct: true, calls: 1, tokens }));
+    return { name, kind, ours: a, peer: b };
+  };
+  const rows = [row("a", "bulk", 10, 900), row("b", "lookup", 50, 100), row("c", "lookup", 13, 10)];
+  const [, , bulk, , lookup] = summarize(rows, { ours: 20, peer: 100 });
+  assert.deepEqual([bulk.ours, bulk.peer, meetsTarget(bulk)], [30, 1000, true]);
+  assert.deepEqual([lookup.note, meetsTarget(lookup)], ["c", false]);
+});
+
+Deno.test("the peer runs the same angr as our engine", () => {
+  const [peer, engine] = ["peer", "../workers/engines/angr"].map((folder) =>
+    readFileSync(new URL(`${folder}/requirements.txt`, import.meta.url), "utf8").match(
+      /^angr==\S+/m,
+    )[0]
+  );
+  assert.equal(peer, engine);
+});
