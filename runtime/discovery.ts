@@ -1,7 +1,6 @@
 import {
   allRegistrations,
   type DatabaseSpec,
-  type DatabaseState,
   type EngineName,
   homeDirectory,
   listIdaInstances,
@@ -11,6 +10,7 @@ import {
   waitReleased,
   within,
   WorkerClient,
+  type WorkerStatus,
 } from "../workers/mod.ts";
 import { isSameFile } from "./same_file.ts";
 
@@ -22,22 +22,13 @@ export interface HomeOptions {
 }
 
 /** A database that is open somewhere on this machine. `DatabaseHandle.attach` takes it. */
-export interface DatabaseInstance {
-  /** `null` for an IDA that no worker of ours is attached to. */
+export interface DatabaseInstance extends WorkerStatus {
+  /** `null` for an IDA that no worker of ours is attached to. Then `pid` is that IDA's. */
   id: string | null;
   home: string;
   path: string;
   engine: EngineName;
   load: Load;
-  state: DatabaseState;
-  /** From 0 to 1, where the engine can tell. */
-  progress: number | null;
-  text: string | null;
-  leases: number;
-  gui: boolean;
-  /** Of our worker, else of that IDA. */
-  pid: number;
-  enginePid: number | null;
 }
 
 async function describe(registration: Registration): Promise<DatabaseInstance | null> {
