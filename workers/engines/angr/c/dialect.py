@@ -7,7 +7,6 @@ What standard C cannot say travels as a member, an enumerator or a parameter who
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from engines.angr.c.constants import refuse
 from engines.angr.c.preprocessor import NAME, Token
@@ -47,7 +46,7 @@ class _Rewriter:
     def __init__(self, tokens: list[Token], is_type: Callable[[str], bool]) -> None:
         self._tokens = tokens
         self._is_type = is_type
-        self._tags = {b.text for a, b in pairwise(tokens) if a.text in (*_TAGS, "class")}
+        self._tags: set[str] = set()
         self._at = 0
         self._words: list[str] = []
         self._last = ""
@@ -117,6 +116,8 @@ class _Rewriter:
 
     def _name(self, word: str, line: int) -> None:
         """pycparser must be told which names are types."""
+        if self._last in _TAGS:
+            self._tags.add(word)
         if self._last not in _BEFORE_A_TYPE or (self._bodies[-1].is_enum and self._last != "("):
             self._typedefs.add(word)
             return

@@ -200,7 +200,9 @@ def place_members(record: Record, members: list[Member], target: Target) -> None
     for member in members:
         size = required_size(member.type) * 8
         natural = alignment_of(member.type)
-        alignment = max(1 if member.packed else natural, member.aligned or 1)
+        # For a bit-field, gcc lets `#pragma pack` outrank `packed`.
+        is_packed = member.packed and not (member.bits and record.pack)
+        alignment = max(1 if is_packed else natural, member.aligned or 1)
         alignment = min(alignment, record.pack or alignment)
         if record.kind == "union":
             position, unit = 0, (0, 0)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from engines.angr.c.constants import evaluate, parse_standard, refuse
 from engines.wire import EngineError
 
-MAX_TOKENS = 1_000_000
+MAX_TOKENS = 500_000
 
 _TOKEN = re.compile(
     r"""(?P<skip>[^\S\n]+|\\\r?\n|//[^\n]*|/\*.*?\*/)|\n"""

@@ -8,12 +8,14 @@ structs or typedefs of users.
 import json
 import zlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import is_float
 from engines.angr.decompiler.context import Context
 from engines.angr.decompiler.dependencies import Surroundings
+from engines.angr.decompiler.flow_check import invented_steps
 from engines.angr.decompiler.local_variables import Local
 from engines.angr.decompiler.plain_structure import plain_structure
 from engines.angr.decompiler.printer import INDENT, print_body
@@ -23,8 +25,9 @@ from engines.angr.decompiler.sim_types import from_angr
 from engines.angr.decompiler.statements import Statements
 from engines.angr.decompiler.structuring import structure
 from engines.angr.decompiler.tree import Node, global_mark, variable_mark
-from engines.angr.index import Function
+from engines.angr.index import Block, Function
 from engines.angr.program import Program
+from engines.angr.ranges import around
 
 _MOST_PASSES = 6
 
@@ -47,15 +50,14 @@ def decompile(view: Surroundings, program: Program, function: Function) -> Resul
                 context.result = inferred
         return context
 
-    sequence = found.best
-    if sequence is not None:
+    sequence = plain_structure(found.blocks, found.clinic.entry_node_addr)
+    if found.best is not None:
         statements = Statements(start())
-        if (
-            _missing_calls(view, prototypes, statements.function(sequence))
-            or not statements.is_whole
-        ):
-            sequence = None
-    sequence = sequence or plain_structure(found.blocks, found.clinic.entry_node_addr)
+        body, plain = statements.function(found.best), Statements(start()).function(sequence)
+        missing = [set(_missing_calls(view, prototypes, each)) for each in (body, plain)]
+        invented = invented_steps(body, plain, partial(_block_of, sorted(function.blocks)))
+        if statements.is_whole and missing[0] <= missing[1] and not invented:
+            sequence = found.best
     context = start()
     for _ in range(_MOST_PASSES):
         if not context.locals.merge_copies(Statements(context).function(sequence)):
@@ -68,6 +70,11 @@ def decompile(view: Surroundings, program: Program, function: Function) -> Resul
         listed = ", ".join(global_mark(callee) for callee in missing)
         result.lines.insert(0, (f"// Not shown: calls of {listed}. See the disassembly.", []))
     return result
+
+
+def _block_of(blocks: list[Block], address: int) -> int | None:
+    block = around(blocks, address)
+    return block and block.start
 
 
 def _settle(context: Context, sequence: Any, keeps_result: bool) -> Node:

@@ -126,7 +126,7 @@ class Expressions:
         for each in waiting:
             if isinstance(each, Expr.Load):
                 parts: list[tuple[int, Any]] = []
-                start = self._gather(each.addr, 1, parts) - self.context.program.image.shift
+                start = self.context.program.outside(self._gather(each.addr, 1, parts))
                 if start == table and len(parts) == 1 and parts[0][0] == each.size:
                     return self.value(parts[0][1])
             waiting += [each.addr] if isinstance(each, Expr.Load) else getattr(each, "operands", ())

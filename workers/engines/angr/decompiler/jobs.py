@@ -22,6 +22,7 @@ from engines.angr.database import Database
 from engines.angr.decompiler.cache import Cache, sealed
 from engines.angr.decompiler.dependencies import Surroundings
 from engines.angr.decompiler.result import Result
+from engines.memory_limit import OUT_OF_MEMORY, enforce_memory_limit
 from engines.wire import Cancelled, EngineError, raise_in_main_thread
 
 # A cancel cannot interrupt a wait, so waits are short.
@@ -118,6 +119,8 @@ class Jobs:
             has_crashed = result is job.unanswered and job.process.exitcode != -signal.SIGPROF
             if has_crashed:
                 cause = f"angr crashed with status {job.process.exitcode}"
+                if job.process.exitcode == OUT_OF_MEMORY:
+                    cause = "it needs more memory than --engine-memory allows"
                 result.error, result.seconds = ("decompile_failed", cause), None
             job.pipe.close()
             del self._running[address]
@@ -154,6 +157,7 @@ def _timed_out(seconds: float) -> Result:
 
 def _serve(database: Database, address: int, seconds: float, pipe: Connection) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    enforce_memory_limit()
     # Collecting old objects would copy every page that is shared with the parent.
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)

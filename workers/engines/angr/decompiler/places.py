@@ -45,7 +45,12 @@ class Places:
         if found and (is_float(found.type) or not is_float(type_)):
             return found
         pointer = self._arithmetic.pointer(type_)
-        if size > 1 and place.offset == 0 and [factor for factor, _ in place.terms] == [size]:
+        is_object = place.base.kind == "unary" or c.size_of(c.pointee(place.base.type) or c.VOID)
+        if (
+            (size > 1 or is_object)
+            and place.offset == 0
+            and [factor for factor, _ in place.terms] == [size]
+        ):
             base = self._arithmetic.cast(place.base, pointer)
             return Node("index", None, [base, self._index(place.terms, 0)], type_)
         address = self._find(place, None)

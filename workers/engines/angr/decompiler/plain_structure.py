@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import networkx
-from angr.ailment import Block, Expr, Stmt
+from angr.ailment import Expr, Stmt
 from angr.analyses.decompiler.structurer_nodes import ConditionNode, LoopNode, SequenceNode
 
 
@@ -48,9 +48,14 @@ class _Layout:
     def _sources(self, block: Any) -> list[Any]:
         return [each for each in self._graph.predecessors(block) if each in self._rank]
 
+    def _dominates(self, head: Any, block: Any) -> bool:
+        while self._rank[block] > self._rank[head]:
+            block = self._dominators[block]
+        return block is head
+
     def _loop_of(self, head: Any) -> set[Any]:
         rank = self._rank
-        waiting = [each for each in self._sources(head) if rank[each] >= rank[head]]
+        waiting = [each for each in self._sources(head) if self._dominates(head, each)]
         body = {head} if waiting else set[Any]()
         while waiting:
             if (block := waiting.pop()) not in body and rank[block] > rank[head]:
@@ -64,7 +69,8 @@ class _Layout:
         left = (head for head, body in self._loops.items() if parent in body and block not in body)
         outermost = next(left, None)
         is_direct = is_single and self._graph.has_edge(parent, block)
-        if is_direct and (outermost is None or not self._graph.out_degree(block)):
+        is_case = self._graph.out_degree(parent) > 2
+        if is_direct and (outermost is None or is_case or not self._graph.out_degree(block)):
             self._inlined.add(block)
         elif outermost is None:
             self._after_branch[parent].append(block)
@@ -91,7 +97,7 @@ class _Layout:
 
         def branch(target: Any, index: int | None) -> Any:
             if not isinstance(target, Expr.Const):
-                return Block(block.addr, 0, [Stmt.Jump(0, target)])
+                return Stmt.Jump(0, target, **block.statements[-1].tags)
             there = [each for each in successors if each.addr == target.value]
             found = next((each for each in there if each.idx == index), there[0] if there else None)
             return Goto(target.value, index) if found is None else enter(found)

@@ -43,7 +43,10 @@ def _expression(node: Node) -> tuple[str, int]:
     match node.kind:
         case "binary":
             level = _PRECEDENCE[text]
-            left, right = _operand(parts[0], text, level), _operand(parts[1], text, level + 1)
+            left, right = (
+                _operand(parts[0], text, level),
+                _operand(parts[1], text, level + (text not in ("&&", "||"))),
+            )
             return (f"{left}, {right}" if text == "," else f"{left} {text} {right}"), level
         case "assign":
             return f"{expression(parts[0], _PREFIX)} {text} {expression(parts[1], 1)}", 1

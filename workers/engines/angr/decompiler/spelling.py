@@ -7,7 +7,9 @@ from engines.angr.annotations import Annotations
 from engines.angr.database import Database
 from engines.angr.decompiler.result import Result
 from engines.angr.decompiler.tree import MARK
+from engines.angr.names import demangle
 
+_SIGNATURE_TOKEN = re.compile(r"operator(?:\(\)|[<>=-]+| [\w ]+)|\(anonymous namespace\)|[<>( ]")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]|\*/")
 
 
@@ -75,4 +77,16 @@ class Spelling:
         function = self._database.index.functions.get(address)
         if function and function.slot is not None and not self._users_name(address):
             address = function.slot
-        return names.at(address) or f"unk_{address:X}"
+        name = names.at(address) or f"unk_{address:X}"
+        return _without_signature(plain) if (plain := demangle(name)) else name
+
+
+def _without_signature(demangled: str) -> str:
+    """`Foo::bar` from `public: int __cdecl Foo::bar(int) const`, which names it too."""
+    start = depth = 0
+    for token in _SIGNATURE_TOKEN.finditer(demangled):
+        depth += (token[0] == "<") - (token[0] == ">")
+        if depth == 0 and token[0] == "(":
+            return demangled[start : token.start()]
+        start = token.end() if depth == 0 and token[0] == " " else start
+    return demangled

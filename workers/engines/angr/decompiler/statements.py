@@ -119,11 +119,8 @@ class Statements:
     def _lower_TableJump(self, table: TableJump) -> list[Node]:
         context, address = self._context, self._context.address_of(table.jump)
         switch = context.switch_at(address)
-        index = (
-            switch
-            and switch.tables
-            and self._expressions.index_into(table.jump.target, switch.tables[0][0])
-        )
+        tables = switch.tables if switch else ()
+        index = self._expressions.index_into(table.jump.target, tables[0][0]) if tables else None
         values: dict[int, list[int]] = {target: [] for target in table.targets}
         for value, target in switch.cases if switch else ():
             values.setdefault(context.program.inside(target), []).append(value)

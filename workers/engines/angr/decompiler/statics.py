@@ -26,6 +26,7 @@ class Statics:
         self, view: Surroundings, program: Program, function: Function, arithmetic: Arithmetic
     ) -> None:
         self._view = view
+        self._program = program
         self._image = view.database.image
         self._memory = view.database.memory
         self._arithmetic = arithmetic
@@ -38,6 +39,8 @@ class Statics:
         """The address that one of angr's constants is, or None for a plain number."""
         if value in self._externs:
             return self._externs[value]
+        # Code above 2^63 is lowered for angr, but still spells its own addresses.
+        value = self._program.outside(value) if self._program.image.shift < 0 else value
         address, regions = value - self._image.shift, self._memory.regions
         is_known = address in self._slots or self._memory.is_mapped(address)
         if self._image.shift >= 1 << 32 and regions:

@@ -116,7 +116,7 @@ Clinic._convert_vex = lambda self, block: _Lifting.without_false_guards(self, bl
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
 # Every prototype is given.
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
-vars(region_simplifier)["InterferenceChecker"] = _FoldingChecker
+region_simplifier.InterferenceChecker = _FoldingChecker  # pyright: ignore[reportPrivateImportUsage]
 
 
 class Structured(NamedTuple):

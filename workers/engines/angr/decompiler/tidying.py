@@ -1,6 +1,7 @@
 """Rewrites of the C tree that keep its meaning and make it shorter."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from engines.angr.decompiler.arithmetic import BOOL, Arithmetic
 from engines.angr.decompiler.tree import Node
@@ -54,6 +55,9 @@ def _drop_unused_labels(body: Node) -> None:
     """And numbers the rest."""
     nodes = body.walk()
     gotos = [node for node in nodes if node.kind == "goto"]
+    for first, second in (pair for node in nodes for pair in pairwise(node.children)):
+        for goto in gotos if first.is_label and second.is_label else ():
+            goto.text = (second.text or "")[:-1] if f"{goto.text}:" == first.text else goto.text
     used = {f"{goto.text}:" for goto in gotos}
     labels = [node for node in nodes if node.is_label and node.text in used]
     names = {label.text: f"LABEL_{number}" for number, label in enumerate(labels, 1)}
