@@ -244,6 +244,14 @@ Deno.test("a memory bomb is too_large, and the next cell runs", async () => {
   assert.equal((await c.error("new Uint8Array(2 ** 31).fill(1).length")).code, "too_large");
 });
 
+Deno.test("a reset frees the old namespace", async () => {
+  await using c = cells(64);
+  for (let turn = 0; turn < 30; turn++) {
+    await c.value("const eightMegabytes = Array(1e6).fill(0.5)", UNCHECKED);
+    c.sandbox.reset();
+  }
+});
+
 Deno.test("a result or a cell over its limit is refused, and loses nothing", async () => {
   await using c = cells(64);
   await c.value("const kept = 1");
