@@ -8,6 +8,20 @@ from engines.angr.database import Database
 from engines.angr.index import Function
 from engines.angr.ranges import to_wire
 
+# On Apple's ARM, the arguments after a variadic function's fixed ones skip the other registers.
+_AARCH64_REGISTERS = 8
+_FIXED_ARGUMENTS = {
+    name: count
+    for count, names in {
+        1: "printf scanf warn warnx NSLog",
+        2: "fprintf sprintf asprintf dprintf fscanf sscanf syslog err errx open fcntl ioctl",
+        3: "snprintf openat",
+        4: "__sprintf_chk",
+        5: "__snprintf_chk",
+    }.items()
+    for name in names.split()
+}
+
 
 @answers("functions.all")
 def all_functions(database: Database) -> list[dict[str, Any]]:
@@ -68,11 +82,15 @@ def arguments(database: Database, callee: str, sites: list[str]) -> list[list[st
     )
     typed = [address, *stubs, *([imported.address] if imported else [])]
     count = max(6, *(database.parameter_counts.get(each, 0) for each in typed))
-    rows = (index.arguments.get(int(site, 16), ())[:count] for site in sites)
-    return [
-        [*(None if v is None else hex(v) for v in row), *[None] * (count - len(row))]
-        for row in rows
-    ]
+    is_apple = database.image.format == "macho" and database.image.architecture == "AARCH64"
+    fixed = _FIXED_ARGUMENTS.get(imported.name) if imported and is_apple else None
+    rows: list[list[str | None]] = []
+    for site in sites:
+        values = [*index.arguments.get(int(site, 16), ()), *[None] * (count + _AARCH64_REGISTERS)]
+        if fixed is not None:
+            del values[fixed:_AARCH64_REGISTERS]
+        rows.append([None if value is None else hex(value) for value in values[:count]])
+    return rows
 
 
 def function_reference(database: Database, address: int) -> dict[str, Any]:

@@ -100,6 +100,8 @@ class Image:
     embedded_data: list[Span] = field(default_factory=list)
     # Whether the segments keep code and data apart, as sections do.
     has_sections: bool = True
+    # Whether Go's own convention passes the arguments.
+    has_go_arguments: bool = False
     # An object file has no addresses of its own, so the loader chose these.
     is_object: bool = False
     # What each word with a fixup points to. A pointer to Thumb code keeps its bit here.

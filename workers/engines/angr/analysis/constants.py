@@ -75,6 +75,11 @@ class Constants:
             state.meet(branch)
         return state
 
+    def popped_by_return(self, node: Node) -> int:
+        """The bytes of arguments that an x86 `ret` removes."""
+        code = self.machine.lifter.memory.read_some(node.instructions[-1], 3)
+        return int.from_bytes(code[1:], "little") if code[0] == 0xC2 else 0
+
     def _spread(
         self, states: dict[Node, State], unsolved: set[Node], outcomes: dict[Node, Outcome]
     ) -> None:
@@ -120,8 +125,7 @@ class Constants:
         seen = set(nodes)
         for node in nodes:
             if node.exit == "return":
-                code = self.machine.lifter.memory.read_some(node.instructions[-1], 3)
-                return int.from_bytes(code[1:], "little") if code[0] == 0xC2 else 0
+                return self.popped_by_return(node)
             if node.exit == "jump" and node.imported is not None:
                 return self._popped_by_import(node.imported)
             fresh = [each for each in node.successors if each not in seen]

@@ -75,7 +75,8 @@ def build_index(
         # A linker's veneer, which reaches a stub that is too far away or in the other mode.
         target = functions.get(function.thunk or -1)
         is_veneer = not image.is_x86 and len(graph.nodes[address].instructions) > 1
-        if is_veneer and target and target.stub and not descent.territory.extent_around(address):
+        is_own = image.format == "elf" and descent.territory.extent_around(address)
+        if is_veneer and target and target.stub and not is_own:
             functions[address] = function._replace(slot=target.slot, stub=True)
     code, instructions = _code(nodes)
     return Index(

@@ -41,7 +41,10 @@ def find_pieces(descent: Descent) -> list[Body]:
     descent.derived = descent.starts - declared
     for piece, following in zip(pieces, [*pieces[1:], None], strict=False):
         extent = descent.territory.extent_around(piece.address)
-        end = extent.end if extent else max(node.end for node in piece.nodes)
+        end = max(node.end for node in piece.nodes)
+        # Some tables count the padding after a function as its own.
+        if extent and descent.lifter.skip_padding(end) < extent.end:
+            end = extent.end
         piece.chunks = [(piece.address, min(end, following.address) if following else end)]
     return pieces
 
@@ -59,7 +62,7 @@ def join_chunks(descent: Descent, pieces: list[Body], functions: Container[int])
             piece = parents[piece]
         return piece
 
-    for piece in pieces:
+    for position, piece in enumerate(pieces):
         if piece.address in functions or descent.callers.get(piece.address):
             continue
         extent = descent.territory.extent_around(piece.address)
@@ -71,6 +74,9 @@ def join_chunks(descent: Descent, pieces: list[Body], functions: Container[int])
             leaving = [s for n in piece.nodes for s in n.successors if s not in own]
             rejoining = {root(piece_at(s.start)) for s in leaving if s.start not in descent.starts}
             sources = {root(piece_at(source.start)) for source, _ in entering} or rejoining
+            if not entering and len(sources) != 1 and position and _is_unbalanced(descent, piece):
+                # The rest of the function before it, after a call that never returns.
+                sources = rejoining = {root(pieces[position - 1])}
             if len(sources) != 1:
                 continue
             (parent,) = sources
@@ -103,6 +109,18 @@ def reach_of(descent: Descent, entry: Node) -> int:
                 nodes.append(each)
                 end = max(end, each.end)
     return end
+
+
+def _is_unbalanced(descent: Descent, piece: Body) -> bool:
+    """Whether a guessed start returns with more taken off the stack than it has put there."""
+    last = next((node for node in piece.nodes if node.exit == "return"), None)
+    if last is None or piece.address not in descent.guessed:
+        return False
+    depth = descent.constants.depth_after(last, descent.starts)
+    own = (
+        descent.image.word + descent.constants.popped_by_return(last) if descent.image.is_x86 else 0
+    )
+    return depth is not None and depth > own
 
 
 def _is_fallen_into(descent: Descent, address: int) -> bool:

@@ -44,9 +44,9 @@ class Territory:
         self.extents: list[Extent] = []
         for extent in image.extents:
             overlaps = self.extents and extent.start < self.extents[-1].end
-            wanted = around(self.areas, extent.start) and not around(self.stub_areas, extent.start)
-            if wanted and not overlaps:
-                self.extents.append(extent)
+            area = around(self.areas, extent.start)
+            if area and not overlaps and not around(self.stub_areas, extent.start):
+                self.extents.append(extent._replace(end=min(extent.end, area[1])))
         self._edges = sorted({at for extent in self.extents for at in extent[:2]})
         self._declared_data = merge([*image.embedded_data, *inputs.not_code])
         # Each byte of the literals and tables that code has been seen to read among the code.

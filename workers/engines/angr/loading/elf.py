@@ -1,5 +1,6 @@
 """ELF programs, libraries and objects, read by pyelftools."""
 
+import traceback
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
@@ -11,9 +12,9 @@ from elftools.elf.elffile import ELFFile
 from engines.angr.image import Entry, Extent, Image, Region, Segment, Symbol
 from engines.angr.loading.elf_dynamic import read_dynamic
 from engines.angr.loading.elf_object import link_object
-from engines.angr.loading.elf_repair import repair
+from engines.angr.loading.elf_repair import repair, without_sections
 from engines.angr.loading.elf_tables import ElfSymbol, symbols_in
-from engines.angr.loading.failure import unknown_processor
+from engines.angr.loading.failure import Unloadable, unknown_processor
 from engines.angr.loading.permissions import permissions
 from engines.angr.loading.processors import OBJECT_BASE, processor_of
 from engines.angr.memory import Memory
@@ -26,6 +27,20 @@ _CONSTANT_SECTIONS = (".got", ".toc", ".data.rel.ro")
 
 def load_elf(content: bytes, _options: dict[str, str]) -> Image:
     sound, warnings = repair(content)
+    try:
+        return _read(sound, warnings)
+    except Unloadable:
+        raise
+    except Exception:
+        # A program runs whatever its sections hold, so hostile ones put nonsense there.
+        bare = without_sections(sound)
+        if bare == sound or ELFFile(BytesIO(bare))["e_type"] == "ET_REL":
+            raise
+        traceback.print_exc()
+        return _read(bare, ["Its sections are damaged: it was loaded from its program headers."])
+
+
+def _read(sound: bytes, warnings: list[str]) -> Image:
     elf: Any = ELFFile(BytesIO(sound))
     machine = str(elf["e_machine"]).removeprefix("EM_")
     if machine not in _MACHINES or (machine == "RISCV" and elf.elfclass == 32):
@@ -39,7 +54,7 @@ def load_elf(content: bytes, _options: dict[str, str]) -> Image:
     else:
         _read_memory(image, elf, loads, sound)
         _read_unwind_table(image, elf)
-        visible, symbols = read_dynamic(image, elf), symbols_in(elf, "SHT_SYMTAB")
+        visible, symbols = _read_dynamic(image, elf), symbols_in(elf, "SHT_SYMTAB")
         entry = elf["e_entry"]
         if (entry or not image.relocatable) and Memory(image).permits(entry, "x"):
             image.entry_point = image.add_start(entry)
@@ -48,6 +63,17 @@ def load_elf(content: bytes, _options: dict[str, str]) -> Image:
     image.embedded_data += _marked_data(image, symbols)
     _read_symbols(image, symbols, visible)
     return image
+
+
+def _read_dynamic(image: Image, elf: Any) -> list[ElfSymbol]:
+    try:
+        return read_dynamic(image, elf)
+    except Exception:
+        if image.has_sections:
+            raise
+        traceback.print_exc()
+        image.warnings.append("Its dynamic tables are damaged: imports and exports may be missing.")
+        return []
 
 
 def _read_memory(image: Image, elf: Any, loads: list[Any], content: bytes) -> None:

@@ -20,10 +20,9 @@ def repair(content: bytes) -> tuple[bytes, list[str]]:
         raise cut_short("ELF header")
     if content[4] not in _SECTION_FIELDS:
         raise ValueError(f"its class is {content[4]}")
-    data = bytearray(content)
+    data = bytearray(without_sections(content))
     offset, size, counts = _SECTION_FIELDS[content[4]]
-    had_sections = any(data[offset : offset + size]) and any(data[counts : counts + 2])
-    data[offset : offset + size], data[counts : counts + 4] = bytes(size), bytes(4)
+    had_sections = any(content[offset : offset + size]) and any(content[counts : counts + 2])
     bare: Any = ELFFile(BytesIO(data))
     header = bare.header
     if header.e_type == "ET_CORE":
@@ -71,6 +70,13 @@ def repair(content: bytes) -> tuple[bytes, list[str]]:
         f"It is cut off, with at least {missing} bytes missing: what is left was loaded from its "
         "program headers."
     ]
+
+
+def without_sections(content: bytes) -> bytes:
+    data = bytearray(content)
+    offset, size, counts = _SECTION_FIELDS[content[4]]
+    data[offset : offset + size], data[counts : counts + 4] = bytes(size), bytes(4)
+    return bytes(data)
 
 
 def _has_sound_sections(content: bytes, loads: list[Any]) -> bool:

@@ -10,6 +10,7 @@ from engines.angr.image import Entry, Image
 from engines.angr.loading.coff import load_coff
 from engines.angr.loading.elf import load_elf
 from engines.angr.loading.failure import Unloadable, unknown_processor
+from engines.angr.loading.go import read_go_functions
 from engines.angr.loading.macho import load_macho
 from engines.angr.loading.pe import load_pe
 from engines.angr.loading.processors import processor_named
@@ -109,6 +110,8 @@ def _finish(image: Image, options: Options) -> None:
     image.regions.sort()
     if image.regions[-1].end > 1 << image.bitness:
         raise Unloadable(f"it would end beyond {image.bitness}-bit memory. Lower --image-base.")
+    if image.has_sections and not image.is_object:
+        read_go_functions(image)
     if image.relocatable and image.base < _LOWEST_UNSHIFTED_BASE and not image.is_windows:
         image.shift = _SHIFTS[image.bitness]
     if "entryPoint" in options:

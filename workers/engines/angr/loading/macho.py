@@ -2,11 +2,12 @@
 
 import struct
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 
 import cle
 
-from engines.angr.image import Entry, Fixup, Image, Import, Region, Segment, Symbol
+from engines.angr.image import Entry, Extent, Fixup, Image, Import, Region, Segment, Symbol
 from engines.angr.loading.failure import Unloadable, cut_short
 from engines.angr.loading.permissions import permissions
 from engines.angr.loading.processors import processor_of, undecorated
@@ -18,7 +19,9 @@ _APPLE_NAMES = {"i386": "x86", "x86_64": "x86-64", "arm64": "aarch64", "armv7": 
 _ARM64E = 2
 _HAS_INSTRUCTIONS = 0x8000_0400
 _POINTER_SECTIONS = (6, 7)
-_OBJECT_FILE = 1
+_OBJECT_FILE, _PROGRAM, _LIBRARY = 1, 2, 6
+_PLUGINS = (7, 8, 11)
+_POSITION_INDEPENDENT = 0x20_0000
 _DEFINED_IN_SECTION = 0xE
 
 
@@ -28,11 +31,15 @@ def load_macho(content: bytes, options: dict[str, str]) -> Image:
         len(thin) < 32 + int.from_bytes(thin[20:24], "little") and thin[3] == 0xFE
     ):
         raise cut_short("Mach-O header")
-    if int.from_bytes(thin[12:16], "little") == _OBJECT_FILE:
+    kind, flags = struct.unpack_from("<I8xI", thin, 12)
+    if kind == _OBJECT_FILE:
         raise Unloadable("angr does not link Mach-O object files. Link it, or use --engine ida.")
-    loader = cle.Loader(BytesIO(thin), main_opts={"backend": "mach-o"}, perform_relocations=False)
+    # cle refuses bundles and the like, which are laid out as a library is.
+    shown = thin[:12] + struct.pack("<I", _LIBRARY) + thin[16:] if kind in _PLUGINS else thin
+    loader = cle.Loader(BytesIO(shown), main_opts={"backend": "mach-o"}, perform_relocations=False)
     binary: Any = loader.main_object
-    image = processor_of(binary.arch).image("macho", binary.mapped_base, bool(binary.pic))
+    relocatable = kind != _PROGRAM or bool(flags & _POSITION_INDEPENDENT)
+    image = processor_of(binary.arch).image("macho", binary.mapped_base, relocatable)
     image.warnings = warnings
     _read_memory(image, binary, thin, offset)
     _read_fixups(image, binary)
@@ -137,8 +144,9 @@ def _export_address(binary: Any, name: str) -> int:
 
 def _read_symbols(image: Image, binary: Any) -> None:
     memory = Memory(image)
-    for start in binary.lc_function_starts or ():
-        image.add_start(start)
+    # It lists every function, so each one reaches to the next.
+    starts = sorted({image.add_start(start) for start in binary.lc_function_starts or ()})
+    image.extents = [Extent(*span) for span in pairwise([*starts, 1 << image.bitness])]
     named = {(_export_address(binary, name), name): True for name in binary.exports_by_name}
     for symbol in binary.symbols:
         if getattr(symbol, "sym_type", None) == _DEFINED_IN_SECTION and not symbol.is_stab:

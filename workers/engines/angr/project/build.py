@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import angr
+from angr.analyses.cfg import CFGFast
 from angr.codenode import BlockNode, FuncNode, HookNode
 from angr.knowledge_plugins.cfg import CFGNode, IndirectJump, IndirectJumpType
 from angr.knowledge_plugins.functions.function import FunctionInfo
@@ -13,9 +14,9 @@ from angr.knowledge_plugins.functions.function import FunctionInfo
 from engines.angr.analysis.endless import never_returns
 from engines.angr.image import Image
 from engines.angr.index import Block, Function, Index
+from engines.angr.loading.backend import ImageBackend
 from engines.angr.memory import Memory
 from engines.angr.program import Program
-from engines.angr.project.backend import ImageBackend
 from engines.angr.vex.machine import PC_THUNKS
 
 # Without these, angr moves a large program's functions to files, and loses changes to them.
@@ -44,6 +45,8 @@ def build_program(image: Image, memory: Memory, index: Index) -> Program:
         builder.declare(function)
     for function in index.functions.values():
         builder.connect(function)
+    if image.is_windows:
+        builder.mark_compiler_routines()
     return program
 
 
@@ -144,6 +147,14 @@ class _Builder:
         made.update_func_block_count()
         made.normalized = True
 
+    def mark_compiler_routines(self) -> None:
+        """CFGFast knows MSVC's stack probes and shared prologues, which the decompiler undoes."""
+        finder = CFGFast.__new__(CFGFast)
+        finder.project, finder.kb, finder._model = self._project, self._project.kb, self._model
+        finder._collect_data_ref = False
+        for address in self._index.functions:
+            finder._function_completed(self._program.inside(address))
+
     def _connect_call(
         self,
         made: angr.knowledge_plugins.Function,
@@ -209,8 +220,6 @@ class _Builder:
             info["bp_as_gpr"] = not any(m and (m[0][0] == 0x48) == (image.word == 8) for m in sets)
         if image.architecture == "X86" and code[:4] in PC_THUNKS:
             info["get_pc"] = PC_THUNKS[code[:4]]
-        if image.architecture == "AMD64" and code[:2] == b"\xff\xe0":
-            info["jmp_rax"] = True
         if image.architecture.startswith("MIPS") and image.global_pointer is not None:
             info["gp"] = image.global_pointer + image.shift
 

@@ -136,7 +136,9 @@ class Lifter:
                 bytes_offset=len(_LOOK_BEHIND) + 1 if thumb else 0,
                 skip_stmts=skip_stmts,
                 collect_data_refs=skip_stmts,
-                cross_insn_opt=skip_stmts,
+                # Else it drops an exit that the instructions before it decide, though a jump may
+                # later be found to enter between them.
+                cross_insn_opt=False,
             )
         except pyvex.PyVEXError:
             return None

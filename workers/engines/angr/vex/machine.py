@@ -246,7 +246,13 @@ class Machine:
                         note_base("operand", node, 0)
                     else:
                         registers[offset] = value
-                        if offset != processor.sp and (value not in copied or value % 4096 == 0):
+                        # A page's address stays the same when an offset of 0 is added to it.
+                        is_made = (
+                            value not in copied
+                            or value % 4096 == 0
+                            or value is registers.get(processor.sp)
+                        )
+                        if offset != processor.sp and is_made:
                             uses.append((at, "value", value, 0))
                 elif offset == self._itstate:
                     registers[offset] = atom(statement.data) or 0

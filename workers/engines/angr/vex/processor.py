@@ -41,6 +41,7 @@ _TRAITS = {
     "X86": _Traits("eax ebx ecx edx esi edi ebp", "", "ebx esi edi ebp", 4),
     "AMD64": _Traits(_AMD64, "rdi rsi rdx rcx r8 r9", "rbx rbp r12 r13 r14 r15", 8),
     "AMD64 Windows": _Traits(_AMD64, "rcx rdx r8 r9", "rbx rbp rsi rdi r12 r13 r14 r15", 40),
+    "AMD64 Go": _Traits(_AMD64, "rax rbx rcx rdi rsi r8 r9 r10 r11", "rbp r14", 8),
     "ARM": _Traits(
         f"{_numbered('r', 0, 12)} lr",
         "r0 r1 r2 r3",
@@ -97,8 +98,8 @@ class Processor:
     def __init__(self, image: Image) -> None:
         self.arch = architecture_of(image)
         self.family = family_of(image.architecture) or ""
-        is_win64 = self.family == "AMD64" and image.is_windows
-        traits = _TRAITS["AMD64 Windows" if is_win64 else self.family]
+        convention = "Go" if image.has_go_arguments else "Windows" if image.is_windows else ""
+        traits = _TRAITS.get(f"{self.family} {convention}") or _TRAITS[self.family]
         self.sp = self.offset("sp")
         self.registers = frozenset([self.sp, *map(self.offset, traits.registers.split())])
         self.arguments = [self.offset(name) for name in traits.arguments.split()]

@@ -1,4 +1,4 @@
-"""Gives an image to angr's loader, so that the file is parsed once and never read again."""
+"""Gives an image to angr's loader, so that the file is parsed only once."""
 
 from io import BytesIO
 
