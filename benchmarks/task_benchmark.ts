@@ -86,10 +86,9 @@ async function overheads(both: Contestants, ls: Program, quick: boolean): Promis
       );
     }),
   }));
-  // Only once, since a second time we might answer from memory.
-  await execute(ours, `const starts = [${starts.map((start) => `${hex(start)}n`)}]`, database);
+  // Only once, since a second time we might answer from memory. The peer is given the list.
   const xrefs = await timed(() =>
-    execute(ours, "starts.flatMap(at => db.xrefs.toEa(at)).length", database)
+    execute(ours, "db.functions.getAll().flatMap(f => db.xrefs.toEa(f)).length", database)
   );
   const theirXrefs = project &&
     await timed(() =>

@@ -7,7 +7,15 @@ import { addressesOf, importRefAt, importRefs, importTable, isLinkage } from "./
 import { functionsAround, importAt, locate, locateFunction, spansOf, toRef } from "./locations.ts";
 import { memoryMap } from "./memory.ts";
 import { collect, forEachPaced } from "./pacing.ts";
-import { bySource, isCall, isTransfer, rangesAt, xrefsFrom, xrefsTo } from "./references.ts";
+import {
+  bySource,
+  isCall,
+  isTransfer,
+  rangesAt,
+  xrefsFrom,
+  xrefsTo,
+  xrefsToAddresses,
+} from "./references.ts";
 import { byAddress, compareHex, spanAround, toHex } from "./spans.ts";
 
 type Caller = WireResult<"functions.getCallers">[number];
@@ -27,7 +35,7 @@ export async function usesOf(context: Context, targets: Hex[]): Promise<EngineXr
     const imported = imports.byAddress.get(target);
     return imported ? addressesOf(imported) : target;
   });
-  const xrefs = await xrefsTo(context, rangesAt(addresses));
+  const xrefs = await xrefsToAddresses(context, addresses);
   return await collect(context, xrefs, (xref) => isLinkage(imports, xref) ? undefined : xref);
 }
 

@@ -4,6 +4,7 @@ import type { Context } from "./context.ts";
 import { callCountOf, type ForwardingStubs, forwardingStubs } from "./forwarding_stubs.ts";
 import { allNames } from "./name_lookup.ts";
 import { collect, forEachPaced } from "./pacing.ts";
+import { listedFunctions } from "./read_ahead.ts";
 
 export type FunctionRow = WireResult<"functions.getAll">[number];
 
@@ -20,15 +21,17 @@ export function functionTable(
   context: Context,
 ): Promise<{ own: FunctionRow[]; stubs: EngineFunction[] }> {
   return context.remember("functions", "everything", async () => {
+    const listed = await listedFunctions(context);
     const all = await context.ask("functions.all", {});
     const forwarding = await forwardingStubs(context);
     const isStub = ({ stub, address }: EngineFunction) => stub || forwarding.targets.has(address);
+    const own = listed.rows = await collect(
+      context,
+      all,
+      (found) => isStub(found) ? undefined : toFunctionRow(found, forwarding),
+    );
     return {
-      own: await collect(
-        context,
-        all,
-        (found) => isStub(found) ? undefined : toFunctionRow(found, forwarding),
-      ),
+      own,
       stubs: await collect(context, all, (found) => isStub(found) ? found : undefined),
     };
   });

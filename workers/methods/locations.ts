@@ -6,6 +6,7 @@ import { importTable } from "./import_table.ts";
 import { isMapped, memoryMap, unmapped } from "./memory.ts";
 import { resolveName, unknownName } from "./name_lookup.ts";
 import { inBatches } from "./pacing.ts";
+import { readAhead } from "./read_ahead.ts";
 import { recallEach } from "./recall.ts";
 import { intersection, merged, type Span, toHex, toSpan } from "./spans.ts";
 
@@ -74,13 +75,11 @@ export function functionsAround(
   context: Context,
   addresses: Hex[],
 ): Promise<(EngineFunction | null)[]> {
-  return recallEach(
-    context,
-    "everything",
-    "functions around",
-    addresses,
-    (missing) => inBatches(missing, (addresses) => context.ask("functions.at", { addresses })),
-  );
+  const ask = (addresses: Hex[]) => context.ask("functions.at", { addresses });
+  return recallEach(context, "everything", "functions around", addresses, async (missing) => {
+    if (missing.length > 1) return await inBatches(missing, ask);
+    return [await readAhead(context, "functions.at", missing[0], ask)];
+  });
 }
 
 export function toRef({ address, name }: FunctionRef): FunctionRef {

@@ -1,10 +1,20 @@
 import type { EngineXref, Hex, Range } from "../contract/mod.ts";
 import type { Context } from "./context.ts";
 import { inBatches } from "./pacing.ts";
+import { readAhead } from "./read_ahead.ts";
 import { compareHex, rangeAt } from "./spans.ts";
 
 export function xrefsTo(context: Context, ranges: Range[]): Promise<EngineXref[]> {
   return inBatches(ranges, (ranges) => context.ask("xrefs.to", { ranges }));
+}
+
+/** The rows may be shared, so none may be changed. */
+export function xrefsToAddresses(context: Context, addresses: Hex[]): Promise<EngineXref[]> {
+  if (addresses.length !== 1) return xrefsTo(context, rangesAt(addresses));
+  return readAhead(context, "xrefs.to", addresses[0], async (batch) => {
+    const byTarget = Map.groupBy(await xrefsTo(context, rangesAt(batch)), ({ to }) => to);
+    return batch.map((address) => byTarget.get(address) ?? []);
+  });
 }
 
 export function xrefsFrom(context: Context, ranges: Range[]): Promise<EngineXref[]> {
