@@ -32,7 +32,7 @@ async function compareStarts({ db, truth }: Trial, ranges: Range[]): Promise<str
 
 const ARGUMENT_REGISTERS = ["di", "si", "dx", "cx", "8", "9"];
 /** They change no register but the one that they name first, or only read that one. */
-const PLAIN = /^(mov[sz]?x?d?|movabs|lea|xor|add|sub|and|or|cmp|test|push)$/;
+const PLAIN = /^(mov|mov[sz]xd?|movabs|lea|xor|add|sub|and|or|cmp|test|push)$/;
 const WHOLE_REGISTER = /^[er]([a-z]{2}|\d+)d?$/;
 
 /** The constants that the straight lines before a System V call put in its argument registers. */
