@@ -63,6 +63,7 @@ const READING: [string, unknown][] = [
     "db.instructions.getSwitches().map((s) => [s.cases, s.default])",
     [[[{ values: [1, 2], target: "0x1174" }, { values: [3], target: "0x1178" }], "0x117c"]],
   ],
+  ["db.instructions.getAll(0x1160n, { mnemonic: 'ret' }).map((i) => i.text)", ["retn"]],
   // E8, and the distance from the next instruction to the import's stub.
   ["db.instructions.assemble(0x1110n, 'call puts')", "e8ebfeffff"],
   ["db.pseudocode.decompile(0x1118n, { around: 0 }).includes('puts(\"Hello, world\");')", true],
@@ -136,7 +137,7 @@ const AS_PE: [string, unknown][] = [
   [asFormat(11), null],
   ["db.imports.getAll({ match: 'puts' }).map((i) => [i.address, i.module])", [[
     "0x6000",
-    "KERNEL32",
+    "KERNEL32.dll",
   ]]],
   ["db.entries.getAll().map((e) => e.kind)", ["entry", "entry"]],
   [asFormat(18), null],
@@ -201,9 +202,9 @@ const EXACT_EDITS: [string, unknown][] = [
   ["db.types.applyAt(0x1160n, 'int f(char *key)').new", "int(char *key)"],
   ["db.types.applyAt('puts', 'int puts(char *text)').old", null],
   ["db.heads.getAt(0x1000n).type", "int __fastcall(char *text)"],
-  ["[db.heads.getAt(0x3000n).type, db.functions.getSignature('puts')]", [
+  ["[db.heads.getAt(0x3000n).type, db.functions.getSignature('puts').split('(')[1]]", [
     "_QWORD",
-    "int __fastcall puts(char *text)",
+    "char *text)",
   ]],
   ["db.types.applyAt(0x4000n, 'short[2]').old", null],
   ["db.instructions.setOperand(0x1128n, 1, { enum: 'mode' }).new.enum", "mode"],

@@ -90,7 +90,7 @@ Deno.test("a headless IDA", async (t) => {
     appendFileSync(ida.path, "rebuilt");
     assert.match(
       (await ida.exec("db.metadata()")).notices,
-      /made from another version of this file/,
+      /made from another build of this file/,
     );
   });
 });

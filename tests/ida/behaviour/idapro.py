@@ -15,6 +15,7 @@ from .state import State, state
 __all__ = ["close_database", "enable_console_messages", "get_library_version", "open_database"]
 
 OPEN_HEADER = bytes(18) + b"\x01B-tree v2"
+MAGIC = b"IDA2\0\0"
 session = {}
 
 
@@ -36,7 +37,7 @@ def open_database(file_name, run_auto_analysis, args=None):
     if switches.get("p") == "z99":
         return 4
     if packed:
-        vars(state).update(pickle.loads(database.read_bytes()))
+        vars(state).update(pickle.loads(database.read_bytes().removeprefix(MAGIC)))
     else:
         content = Path(file_name).read_bytes()
         vars(state).update(vars(State.load(content, switches)))
@@ -52,7 +53,7 @@ def open_database(file_name, run_auto_analysis, args=None):
 
 
 def pack():
-    session["database"].write_bytes(pickle.dumps(vars(state)))
+    session["database"].write_bytes(MAGIC + pickle.dumps(vars(state)))
     record("saved")
 
 

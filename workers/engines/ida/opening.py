@@ -1,7 +1,6 @@
 """Attaches to the IDA that has a database, or starts one, and waits for its analysis."""
 
 import glob
-import hashlib
 import os
 import tempfile
 import time
@@ -81,7 +80,7 @@ def open_database(
     if args["load"].get("processor") == "cortex-m":
         info["processor"] = "cortex-m"
     kept = sorted(_crash_folders(state) - earlier_crashes)
-    warnings += _crash_warnings(handle, kept) + _input_warnings(path, handle, info["input"])
+    warnings += _crash_warnings(handle, kept)
     instance = {
         "pid": handle.instance.pid,
         "gui": gui,
@@ -172,15 +171,3 @@ def _crash_warnings(handle: DatabaseHandle, kept: list[str]) -> list[str]:
     if handle.recovery == "repaired":
         return ["IDA had crashed before it first saved this database, and has repaired it."]
     return []
-
-
-def _input_warnings(path: str, handle: DatabaseHandle, known: dict[str, Any] | None) -> list[str]:
-    if known is None or path.lower().endswith((".i64", ".idb")):
-        return []
-    with open(path, "rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() == known["sha256"]:
-            return []
-    return [
-        f"{handle.instance.idb_path} was made from another version of this file, and the answers "
-        "are about that one. To analyse this one, run idacode stop and move that database away."
-    ]

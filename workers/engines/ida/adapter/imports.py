@@ -41,11 +41,15 @@ def _row(db: Database, found: ImportInfo, is_pe: bool) -> Row:
         and not ida_bytes.is_code(ida_bytes.get_flags(source))
         and SLOT_SEGMENT.search(ida_segment.get_segment_name(source))
     )
+    # The slot that a stub jumps through comes first.
+    slots.sort(key=lambda slot: "plt" not in ida_segment.get_segment_name(slot))
     places = [*slots, found.address]
     users = {ida_funcs.get_func_start(source) for ea in places for source, _ in sources_of(ea)}
     stubs = [start for start in sorted(users - {BADADDR}) if is_stub(db, start)]
     # An ELF file does not say which library has a symbol, and IDA names the table instead.
     module = None if found.module_name == ".dynsym" else found.module_name
+    if is_pe and not re.search(r"\.[A-Za-z]{2,4}$", found.module_name):
+        module = f"{module}.dll"  # IDA drops this one extension.
     name = found.name or f"{found.module_name}_{found.ordinal}"
     return {
         "address": hex(places[0]),

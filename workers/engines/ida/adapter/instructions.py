@@ -92,11 +92,19 @@ def _row(db: Database, instruction: insn_t) -> Row:
     }
 
 
+def _spellings(mnemonic: str) -> tuple[str, str]:
+    """So that a filter for ret or je, as objdump and angr have them, does not quietly find none."""
+    conditional = re.fullmatch(r"(j|set|cmov)(e|ne|ae)", mnemonic)
+    if conditional:
+        return mnemonic, conditional[1] + {"e": "z", "ne": "nz", "ae": "nb"}[conditional[2]]
+    return mnemonic, "retn" if mnemonic == "ret" else mnemonic
+
+
 @answers("instructions.in")
 def list_instructions(
     db: Database, ranges: list[Row], mnemonics: list[str] | None = None
 ) -> list[Row]:
-    wanted = None if mnemonics is None else {mnemonic.lower() for mnemonic in mnemonics}
+    wanted = None if mnemonics is None else {w for m in mnemonics for w in _spellings(m.lower())}
     found = instructions_in(db, ranges)
     return [_row(db, one) for one in found if wanted is None or mnemonic_of(one) in wanted]
 

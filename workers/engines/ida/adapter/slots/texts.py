@@ -9,6 +9,7 @@ import ida_funcs
 import ida_idc
 import ida_moves
 import ida_name
+from ida_domain import Database
 from ida_idaapi import BADADDR
 
 from ..addresses import Span, flagged_in, function_at, mapped
@@ -22,7 +23,18 @@ from .kind import Kind, at_addresses, displaced, ea_of, item_start, keep_displac
 STRICT = ida_name.SN_CHECK | ida_name.SN_NOWARN
 
 
+def _require_free(name: str | None, but_for: set[int]) -> None:
+    holder = None if name is None else address_of_name(name)
+    if holder is not None and holder not in but_for:
+        raise Failure("conflict", f"{name!r} already names {holder:#x}.")
+
+
 class Name(Kind):
+    def __init__(self, db: Database, name: str) -> None:
+        super().__init__(db, name)
+        # Earlier changes of a batch free the names that these have now.
+        self._renamed: set[int] = set()
+
     def read(self, slot: Row) -> str | None:
         ea = ea_of(slot)
         return name_at(ea) if ida_bytes.has_user_name(ida_bytes.get_flags(ea)) else None
@@ -35,6 +47,8 @@ class Name(Kind):
                 f"IDA does not take {value!r} as a name: it has an illegal character, is a "
                 "register's, or starts like a generated one, such as sub_ or loc_. Choose another.",
             )
+        self._renamed.add(ea)
+        _require_free(value, self._renamed)
         old = self.read(slot)
         # A local label would come back as a global one, and a loader may use any character.
         return value, old is None or (ida_name.is_uname(old) and ida_name.get_name(ea) == old)
@@ -47,8 +61,7 @@ class Name(Kind):
                 self.db.names.set_name(ea, automatic, STRICT | ida_name.SN_AUTO)
                 keep_displaced(slot, None)
             return
-        if (holder := address_of_name(value)) not in (None, ea):
-            raise Failure("conflict", f"{value!r} already names {holder:#x}.")
+        _require_free(value, {ea})
         if ida_bytes.has_auto_name(ida_bytes.get_flags(ea)):
             keep_displaced(slot, name_at(ea))
         require(self.db.names.set_name(ea, value, STRICT | ida_name.SN_NON_AUTO), "the name")
