@@ -3,8 +3,11 @@ import type { Command } from "./command.ts";
 /** Each subcommand's summary and its file, which is loaded only when it runs. */
 export const COMMANDS: Record<string, [string, () => Promise<{ default: Command }>]> = {
   exec: ["Run TypeScript against a binary", () => import("./exec.ts")],
-    repl: ["Explore a binary cell by cell in a terminal", () => import("./repl.ts")],
+  repl: ["Explore a binary cell by cell in a terminal", () => import("./repl.ts")],
   mcp: ["Serve an agent over MCP on standard input and output", () => import("./mcp.ts")],
+  serve: ["Serve agents and scripts over HTTP", () => import("./serve.ts")],
+  notebook: ["Work on a binary in a notebook in the browser", () => import("./notebook.ts")],
+  dashboard: ["Watch agents and review their edits in the browser", () => import("./dashboard.ts")],
   reference: ["Look up the API", () => import("./reference.ts")],
   types: ["Print the API's declarations for an editor", () => import("./types.ts")],
   diff: ["Show which functions differ between two builds, and how", () => import("./diff.ts")],

@@ -1,5 +1,6 @@
 import {
   discoverDatabases,
+  discoverServers,
   findStoredDatabases,
   formatState,
   formatTable,
@@ -19,7 +20,7 @@ export function megabytes(bytes: number): string {
 
 export default command({
   usage: "[--all]",
-  about: "Shows the databases that are open on this machine, the IDA GUI's too.",
+  about: "Shows the databases that are open on this machine, the IDA GUI's too, and the servers.",
   example: "idacode list --all",
   flags: {
     all: { about: "Show the stored databases too, with their size and edits" },
@@ -30,7 +31,10 @@ export default command({
   async run(values) {
     const open = await discoverDatabases(values);
     const stored = values.all ? await findStoredDatabases(undefined, values) : [];
-    if (values.json) return console.log(toJsonText({ open, ...(values.all && { stored }) }));
+    const servers = discoverServers(values);
+    if (values.json) {
+      return console.log(toJsonText({ open, servers, ...(values.all && { stored }) }));
+    }
     const openRows = open.map((one) => ({
       path: one.path,
       engine: [one.engine, one.gui && "GUI", describeLoad(one)].filter(Boolean).join(" "),
@@ -39,6 +43,8 @@ export default command({
       pid: one.pid,
     }));
     console.log("%s", open.length > 0 ? formatTable(openRows) : "No database is open.");
+    const serverRows = servers.map((one) => ({ ...one, files: one.files.join(", ") }));
+    if (servers.length > 0) console.log("\n%s", `Servers:\n${formatTable(serverRows)}`);
     if (!values.all) return;
     const storedRows = stored.map((one) => ({
       path: one.path,

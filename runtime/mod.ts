@@ -4,7 +4,9 @@ export {
   argumentsJsonSchema,
   catalogue,
   declarations,
+  didYouMean,
   IdacodeError,
+  parseArguments,
   reference,
   toErrorData,
 } from "../api-types/mod.ts";
@@ -29,6 +31,7 @@ export {
   removeStoredDatabase,
   VERSION,
   within,
+  writeJsonAtomically,
 } from "../workers/mod.ts";
 export { diffDatabases, diffPseudocode, type Listing } from "./diff/mod.ts";
 export {
@@ -60,6 +63,8 @@ export {
   summarizeEdits,
 } from "./reply.ts";
 export { type CellResult, failedCell, toJsonReply } from "./result.ts";
+export { allowedEffects, authorize } from "./policy.ts";
+export { announceServer, discoverServers, type RunningServer } from "./servers.ts";
 export { findStoredDatabases } from "./storage.ts";
 export { traceFiles, TraceReader, type TraceRecord } from "./trace.ts";
 export {

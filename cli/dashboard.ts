@@ -1,0 +1,24 @@
+import { dashboardCalls, pageRoutes } from "../web/mod.ts";
+import { command } from "./command.ts";
+import { ENGINE_FLAGS, handleOptions } from "./flags.ts";
+import { listenOptions, PAGE_FLAGS, servePages } from "./listen.ts";
+
+const { home, python, "ida-dir": idaDir, "engine-memory": engineMemory } = ENGINE_FLAGS;
+
+export default command({
+  usage: "[--open]",
+  about:
+    "Shows in your browser the open databases and every agent's cells, and lets you accept or\n" +
+    "reject proposals and undo cells. Keep its link from agents.",
+  example: "idacode dashboard --open",
+  flags: { ...PAGE_FLAGS, home, python, "ida-dir": idaDir, "engine-memory": engineMemory },
+  positionals: [0, 0],
+  async run(values) {
+    const listening = listenOptions(values);
+    const calls = dashboardCalls(handleOptions(values, "dashboard"));
+    await servePages(await pageRoutes("dashboard", calls), {
+      ...{ command: "dashboard", files: [], home: values.home, open: values.open },
+      ...listening,
+    }, "The dashboard is at");
+  },
+});

@@ -1,0 +1,100 @@
+// What the notebook shows of a place. These reads are no cells of the user's, and leave no trace.
+import { type AsyncDatabase, IdacodeError, type TypedValue } from "../runtime/mod.ts";
+
+const MOST_XREFS = 100_000;
+/** Of data, and of code that is in no function. */
+const LISTED_BYTES = 256n;
+const DUMPED_BYTES = 4096n;
+const MOST_BLOCKS = 400;
+
+export const VIEWS = ["pseudocode", "disassembly", "xrefs", "flowchart", "calls", "bytes"] as const;
+export type View = typeof VIEWS[number];
+
+export interface Place {
+  address: string;
+  name: string | null;
+  segment: string | null;
+  function: { address: string; name: string } | null;
+}
+
+export function hex(address: bigint): string {
+  return `0x${address.toString(16)}`;
+}
+
+/** Rows of the API, as a cell's value would reach the page. */
+function typed(value: unknown): TypedValue {
+  return JSON.parse(
+    JSON.stringify(value, (_, field) => typeof field === "bigint" ? { $bigint: hex(field) } : field),
+  );
+}
+
+/** Throws `not_found` for an unknown name, and `unmapped`. */
+export async function locate(db: AsyncDatabase, at: string): Promise<Place> {
+  const head = await db.heads.getAt(at);
+  if (!head) throw new IdacodeError("unmapped", `Nothing is loaded at ${at}.`);
+  // A head starts at or before the place.
+  const address = /^0x[0-9a-f]+$/i.test(at)
+    ? BigInt(at)
+    : await db.names.resolve(at) ?? head.address;
+  return {
+    address: hex(address),
+    name: await db.names.getAt(address),
+    segment: head.segment,
+    function: head.function && { address: hex(head.function.address), name: head.function.name },
+  };
+}
+
+async function rangeFrom(db: AsyncDatabase, start: bigint, size: bigint) {
+  const segment = (await db.segments.getAll()).find((one) => one.start <= start && start < one.end);
+  return { start, end: segment && segment.end < start + size ? segment.end : start + size };
+}
+
+/** Each block with its instructions as `text`. */
+async function flowchart(db: AsyncDatabase, address: bigint) {
+  const blocks = await db.functions.getFlowchart(address);
+  if (blocks.length > MOST_BLOCKS) return blocks;
+  const lines = (await db.instructions.getDisassembly(address)).split("\n").flatMap((line) => {
+    const [, at, text] = /^(0x[0-9a-f]+) +(.*)/.exec(line) ?? [];
+    return at ? [{ at: BigInt(at), text }] : [];
+  });
+  return blocks.map((block) => ({
+    ...block,
+    text: lines.filter(({ at }) => block.start <= at && at < block.end)
+      .map(({ text }) => text).join("\n"),
+  }));
+}
+
+async function calls(db: AsyncDatabase, address: bigint) {
+  const [callers, callees] = await Promise.all(
+    (["callers", "callees"] as const)
+      .map((direction) => db.functions.getCallGraph({ roots: [address], direction, depth: 1 })),
+  );
+  const nodes = new Map([...callers.nodes, ...callees.nodes].map((node) => [node.address, node]));
+  return { nodes: [...nodes.values()], edges: [...callers.edges, ...callees.edges] };
+}
+
+export async function inspect(db: AsyncDatabase, address: bigint, view: View): Promise<TypedValue> {
+  switch (view) {
+    case "pseudocode":
+      return await db.pseudocode.decompile(address, { addresses: true });
+    case "disassembly": {
+      const inFunction = await db.functions.getAt(address);
+      const scope = inFunction ? address : await rangeFrom(db, address, LISTED_BYTES);
+      return await db.instructions.getDisassembly(scope);
+    }
+    case "xrefs": {
+      const xrefs = await db.xrefs.toEa(address);
+      const rows = xrefs.slice(0, MOST_XREFS).map(({ to: _, ...row }) => row);
+      const more = xrefs.length - rows.length;
+      return typed(more > 0 ? [...rows, { $more: more }] : rows);
+    }
+    case "flowchart":
+      return typed(await flowchart(db, address));
+    case "calls":
+      return typed(await calls(db, address));
+    case "bytes": {
+      const { end } = await rangeFrom(db, address, DUMPED_BYTES);
+      return { $bytes: (await db.bytes.getBytesAt(address, end - address)).toHex() };
+    }
+  }
+}

@@ -1,0 +1,120 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { z } from "zod";
+import {
+  allowedEffects,
+  type DatabaseHandle,
+  type HandleOptions,
+  IdacodeError,
+  type Notebook,
+  notebookOutputs,
+  readNotebook,
+  toErrorData,
+  writeNotebook,
+} from "../runtime/mod.ts";
+import { hex, inspect, locate, VIEWS } from "./inspect.ts";
+import { pageCall } from "./page_call.ts";
+
+/** Of the text that a cell leaves in the file. The page shows the whole value. */
+const MAX_OUTPUT = 50_000;
+
+const Nothing = z.object({});
+const Fields = z.record(z.string(), z.unknown());
+const Code = z.object({ code: z.string() });
+const Cursor = Code.extend({ offset: z.int().min(0) });
+const Saved = z.object({
+  metadata: Fields,
+  cells: z.array(z.object({
+    id: z.string().regex(/^[\w-]{1,64}$/),
+    kind: z.enum(["code", "markdown", "raw"]),
+    source: z.string(),
+    executionCount: z.int().min(0).nullable(),
+    outputs: z.array(z.looseObject({ output_type: z.string() })),
+    metadata: Fields,
+    attachments: Fields.optional(),
+  })),
+});
+
+/** What the notebook page may ask about one handle and one `.ipynb` file. */
+export function notebookCalls(handle: DatabaseHandle, file: string, options: HandleOptions) {
+  const revisionOnDisk = () =>
+    existsSync(file) ? createHash("sha256").update(readFileSync(file)).digest("hex") : null;
+  const running = new Map<string, AbortController>();
+  let executionCount = 0;
+
+  return {
+    open: pageCall(Nothing, async () => {
+      // Before the content, so that a change in between is a conflict and not a loss.
+      const revision = revisionOnDisk();
+      const notebook: Notebook = revision ? await readNotebook(file) : { cells: [], metadata: {} };
+      const { path, engine } = handle;
+      const [allowed, review] = [allowedEffects(options), options.review ?? false];
+      return { notebook, revision, file, path, engine, allowed, review };
+    }),
+
+    /** `revision` is what the page last read or wrote. Another tab or an editor may have since. */
+    save: pageCall(
+      z.object({ notebook: Saved, revision: z.string().nullable(), force: z.boolean() }),
+      ({ notebook, revision, force }) => {
+        if (!force && (revisionOnDisk() ?? revision) !== revision) {
+          throw new IdacodeError("conflict", "The file has been changed by something else.");
+        }
+        writeNotebook(file, notebook);
+        return revisionOnDisk();
+      },
+    ),
+
+    run: pageCall(Code.extend({ id: z.string() }), async ({ code, id }, gone) => {
+      const stop = running.getOrInsert(id, new AbortController());
+      const started = performance.now();
+      const result = await handle.execute(code, {
+        ...{ persist: true, typed: true, json: false, maxOutput: options.maxOutput ?? MAX_OUTPUT },
+        signal: AbortSignal.any([stop.signal, gone]),
+      });
+      running.delete(id);
+      return {
+        ...{ ok: result.ok, value: result.typed, edited: result.cell !== null },
+        executionCount: ++executionCount,
+        outputs: notebookOutputs(result, executionCount),
+        seconds: (performance.now() - started) / 1000,
+      };
+    }),
+
+    /** It may overtake the request that it stops. */
+    stop: pageCall(z.object({ id: z.string() }), ({ id }) => {
+      running.getOrInsert(id, new AbortController())
+        .abort(new IdacodeError("cancelled", "The cell was stopped."));
+    }),
+
+    reset: pageCall(Nothing, () => handle.withSandbox((sandbox) => sandbox.reset())),
+    diagnose: pageCall(Code, ({ code }) => handle.withSandbox((sandbox) => sandbox.diagnose(code))),
+    complete: pageCall(
+      Cursor,
+      ({ code, offset }) => handle.withSandbox((sandbox) => sandbox.complete(code, offset)),
+    ),
+    hover: pageCall(
+      Cursor,
+      ({ code, offset }) => handle.withSandbox((sandbox) => sandbox.hover(code, offset)),
+    ),
+
+    status: pageCall(Nothing, () =>
+      handle.db.status().catch((error) => {
+        return { state: "failed" as const, progress: null, text: toErrorData(error).message };
+      })),
+
+    /** What makes a number or a word a link. It waits for the analysis. */
+    places: pageCall(Nothing, async () => {
+      const [segments, names] = [await handle.db.segments.getAll(), await handle.db.names.getAll()];
+      return {
+        segments: segments.map(({ start, end }) => [hex(start), hex(end)]),
+        names: names.flatMap(({ name, demangled }) => demangled ? [name, demangled] : [name]),
+      };
+    }),
+
+    locate: pageCall(z.object({ at: z.string().trim() }), ({ at }) => locate(handle.db, at)),
+    inspect: pageCall(
+      z.object({ address: z.string().regex(/^0x[0-9a-f]+$/), view: z.enum(VIEWS) }),
+      ({ address, view }) => inspect(handle.db, BigInt(address), view),
+    ),
+  };
+}

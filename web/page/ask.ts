@@ -1,0 +1,77 @@
+// The page's line to the server.
+import { signal } from "@preact/signals";
+import type { z } from "zod";
+import type { dashboardCalls } from "../dashboard_calls.ts";
+import type { notebookCalls } from "../notebook_calls.ts";
+
+type Calls = ReturnType<typeof notebookCalls> & ReturnType<typeof dashboardCalls>;
+export type Answer<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]["run"]>>;
+
+export class AskError extends Error {
+  constructor(readonly code: string, message: string) {
+    super(message);
+  }
+}
+
+export const connection = signal<"fine" | "lost" | "refused">("fine");
+
+// Not a cookie, which a browser would also send to every other port of this machine.
+const KEY = "idacode-token";
+
+async function post(name: string, input: unknown, token: string | null, abort?: AbortSignal) {
+  const response = await fetch(`/api/${name}`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${encodeURIComponent(token ?? "")}` },
+    body: JSON.stringify(input),
+    signal: abort,
+  }).catch(() => {
+    if (!abort?.aborted) connection.value = "lost";
+    throw new AskError("lost", "The server does not answer.");
+  });
+  connection.value = response.status === 401 ? "refused" : "fine";
+  const reply = await response.json();
+  if (!reply.ok) throw new AskError(reply.error.code, reply.error.message);
+  return reply.result;
+}
+
+export function ask<Name extends keyof Calls>(
+  name: Name,
+  input: z.input<Calls[Name]["input"]>,
+  abort?: AbortSignal,
+): Promise<Answer<Name>> {
+  return post(name, input, localStorage.getItem(KEY), abort);
+}
+
+/** Takes the token out of the address bar and the history. Returns whether there was one. */
+async function takeToken(): Promise<boolean> {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given === null) return false;
+  history.replaceState(null, "", location.pathname);
+  await post("login", {}, given).then((token) => localStorage.setItem(KEY, token), () => {});
+  return true;
+}
+
+export async function logIn(): Promise<void> {
+  // Pasting the link into a tab that shows this page loads nothing.
+  addEventListener("hashchange", async () => {
+    if (await takeToken()) location.reload();
+  });
+  await takeToken();
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Repeats the work while the page can be seen, and returns what stops that. */
+export function poll(work: () => Promise<unknown>, everyMs: number): () => void {
+  let stopped = false;
+  (async () => {
+    while (!stopped) {
+      // `connection` shows a failure.
+      if (!document.hidden) await work().catch(() => {});
+      await new Promise((resolve) => setTimeout(resolve, everyMs));
+    }
+  })();
+  return () => stopped = true;
+}

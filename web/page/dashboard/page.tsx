@@ -1,0 +1,34 @@
+import { useEffect } from "preact/hooks";
+import { poll } from "../ask.ts";
+import { Tabs } from "../tabs.tsx";
+import { Cells } from "./cells.tsx";
+import { Overview } from "./overview.tsx";
+import { Review } from "./review.tsx";
+import { overview, refresh, section } from "./state.ts";
+
+const SECTIONS = { overview: Overview, cells: Cells, review: Review };
+
+export function DashboardPage() {
+  useEffect(() => poll(refresh, 1000), []);
+  const now = overview.value;
+  const waiting = now?.stored.reduce((sum, { proposals }) => sum + proposals, 0) ?? 0;
+  useEffect(() => {
+    document.title = `${waiting > 0 ? `(${waiting}) ` : ""}Dashboard · idacode`;
+  }, [waiting]);
+  const Shown = SECTIONS[section.value];
+  const review = <>Review{waiting > 0 && <span class="pill">{waiting}</span>}</>;
+  return (
+    <>
+      <header class="bar">
+        <h1>idacode</h1>
+        <Tabs
+          label="Section"
+          tabs={[["overview", "Overview"], ["cells", "Cells"], ["review", review]]}
+          chosen={section.value}
+          choose={(tab) => section.value = tab}
+        />
+      </header>
+      {now && <Shown {...now} />}
+    </>
+  );
+}

@@ -1,0 +1,90 @@
+// The notebook's cells, and the changes that a person makes to them.
+import { type Signal, signal } from "@preact/signals";
+import type { NotebookCell } from "../../../runtime/mod.ts";
+
+/** `value` is the last run's whole value, of which the file may hold only the text. */
+export interface CellState extends NotebookCell {
+  run?: "queued" | "running";
+  editing?: boolean;
+  value?: unknown;
+  seconds?: number;
+}
+
+export type Cell = Signal<CellState>;
+
+export const cells = signal<Cell[]>([]);
+export const selected = signal<Cell | null>(null);
+/** Where the keyboard should go next. */
+export const wanted = signal<{ cell: Cell; editor: boolean } | null>(null);
+export const deleted = signal<{ cell: Cell; index: number }[]>([]);
+/** Counts the changes that belong in the file. */
+export const changes = signal(0);
+
+export function newCell(kind: NotebookCell["kind"]): Cell {
+  const id = Array.from(crypto.getRandomValues(new Uint32Array(2)), (n) => n.toString(16)).join("");
+  return signal({ id, kind, source: "", executionCount: null, outputs: [], metadata: {} });
+}
+
+/** For what is only shown. */
+export function show(cell: Cell, state: Partial<CellState>): void {
+  cell.value = { ...cell.value, ...state };
+}
+
+export function change(cell: Cell, state: Partial<CellState>): void {
+  show(cell, state);
+  changes.value++;
+}
+
+export function focus(cell: Cell | undefined, editor = false): void {
+  if (!cell) return;
+  if (editor) show(cell, { editing: true });
+  selected.value = cell;
+  wanted.value = { cell, editor };
+}
+
+export function neighbour(cell: Cell, step: number): Cell | undefined {
+  return cells.value[cells.value.indexOf(cell) + step];
+}
+
+function arrange(next: Cell[]): void {
+  cells.value = next;
+  changes.value++;
+}
+
+export function insert(index: number, kind: NotebookCell["kind"] = "code"): void {
+  const cell = newCell(kind);
+  arrange(cells.value.toSpliced(index, 0, cell));
+  focus(cell, true);
+}
+
+export function insertAfter(cell: Cell | null, kind?: NotebookCell["kind"]): void {
+  insert(cell ? cells.value.indexOf(cell) + 1 : cells.value.length, kind);
+}
+
+export function move(cell: Cell, step: number): void {
+  const [index, other] = [cells.value.indexOf(cell), neighbour(cell, step)];
+  if (other) arrange(cells.value.with(index, other).with(index + step, cell));
+  focus(cell);
+}
+
+export function remove(cell: Cell): void {
+  const index = cells.value.indexOf(cell);
+  deleted.value = [...deleted.value, { cell, index }];
+  const rest = cells.value.toSpliced(index, 1);
+  arrange(rest.length > 0 ? rest : [newCell("code")]);
+  focus(cells.value[Math.min(index, cells.value.length - 1)]);
+}
+
+export function restore(): void {
+  const last = deleted.value.at(-1);
+  if (!last) return;
+  deleted.value = deleted.value.slice(0, -1);
+  arrange(cells.value.toSpliced(last.index, 0, last.cell));
+  focus(last.cell);
+}
+
+export function convert(cell: Cell, kind: NotebookCell["kind"]): void {
+  if (cell.value.kind === kind || cell.value.run) return;
+  change(cell, { kind, outputs: [], executionCount: null, value: undefined, seconds: undefined });
+  focus(cell);
+}

@@ -1,0 +1,81 @@
+import { acceptCompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { bracketMatching, indentOnInput, syntaxHighlighting } from "@codemirror/language";
+import { lintKeymap } from "@codemirror/lint";
+import {
+  EditorView,
+  highlightSpecialChars,
+  type KeyBinding,
+  keymap,
+  placeholder,
+} from "@codemirror/view";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { spell, UNSEEN } from "../text.tsx";
+import { HIGHLIGHTER } from "../values/highlight.tsx";
+import { type Cell, change, focus, insertAfter, neighbour } from "./cells.ts";
+import { TYPESCRIPT } from "./editor_language.ts";
+import { run, runAndGoOn } from "./running.ts";
+
+const NONCE = document.querySelector("script")?.nonce ?? "";
+const HINTS = { code: "TypeScript, such as db.functions.getAll()", markdown: "Markdown", raw: "" };
+
+const unseen = highlightSpecialChars({
+  specialChars: UNSEEN,
+  render: (code) =>
+    Object.assign(document.createElement("span"), {
+      className: "unseen",
+      textContent: spell(String.fromCodePoint(code)),
+    }),
+});
+
+function keysOf(cell: Cell): KeyBinding[] {
+  const always = (key: string, act: () => void) => ({ key, run: () => (act(), true) });
+  const leave = (key: string, step: number) => ({
+    key,
+    run({ state: { selection: { main }, doc } }: EditorView) {
+      const next = main.empty && main.head === (step < 0 ? 0 : doc.length) && neighbour(cell, step);
+      if (next) focus(next, next.value.kind === "code");
+      return Boolean(next);
+    },
+  });
+  return [
+    always("Shift-Enter", () => runAndGoOn(cell, true)),
+    always("Mod-Enter", () => (run(cell), focus(cell, cell.value.kind === "code"))),
+    always("Alt-Enter", () => (run(cell), insertAfter(cell))),
+    always("Escape", () => focus(cell)),
+    leave("ArrowUp", -1),
+    leave("ArrowDown", 1),
+    // Otherwise Tab moves on, so that the keyboard is never trapped here.
+    { key: "Tab", run: acceptCompletion },
+  ];
+}
+
+/** It owns the text from here on. Give it a new `key` when the cell's kind changes. */
+export function Editor({ cell }: { cell: Cell }) {
+  const parent = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const { kind, source } = cell.peek();
+    const view = new EditorView({
+      parent: parent.current ?? undefined,
+      doc: source,
+      extensions: [
+        keymap.of([
+          ...keysOf(cell),
+          ...closeBracketsKeymap,
+          ...defaultKeymap,
+          ...historyKeymap,
+          ...lintKeymap,
+        ]),
+        kind === "code" ? [TYPESCRIPT, closeBrackets(), bracketMatching(), indentOnInput()] : [],
+        [history(), unseen, syntaxHighlighting(HIGHLIGHTER), placeholder(HINTS[kind])],
+        [EditorView.lineWrapping, EditorView.cspNonce.of(NONCE)],
+        EditorView.contentAttributes.of({ "aria-label": `The cell's ${kind}` }),
+        EditorView.updateListener.of(({ docChanged, state }) => {
+          if (docChanged) change(cell, { source: state.doc.toString() });
+        }),
+      ],
+    });
+    return () => view.destroy();
+  }, [cell]);
+  return <div ref={parent} class="editor" />;
+}
