@@ -131,6 +131,32 @@ export const accuracy: Case[] = [
     },
   },
   {
+    name: "every block leads wherever objdump's last instruction of it can go",
+    on: EVERY,
+    async run({ db, truth }) {
+      const lasts = new Map(
+        (await truth.listing()).map((at) => [at.address + BigInt(at.size), at]),
+      );
+      const faults = [];
+      let count = 0;
+      for (const { address, chunks } of await db.functions.getAll()) {
+        for (const { end, successors } of await db.functions.getFlowchart(address)) {
+          const { flow, target, mnemonic } = present(lasts.get(end), `instruction to ${hex(end)}`);
+          // Only the callee says whether a call returns.
+          if (flow === "call" || flow === "return" || /^(hlt|ud2|int3|brk)$/.test(mnemonic)) {
+            continue;
+          }
+          const exits = flow === "jump" ? [target] : [target, end];
+          const inner = exits.filter((to) => to !== null).filter((to) => isWithin(to, ...chunks));
+          if (!inner.every((to) => successors.includes(to))) faults.push(end);
+          count++;
+        }
+      }
+      assertNone("blocks lack an edge, and end at", faults);
+      return `${count} blocks`;
+    },
+  },
+  {
     name: "every jump table in objdump's listing is a switch",
     on: SYSTEM,
     async run({ db, truth }) {
@@ -143,7 +169,7 @@ export const accuracy: Case[] = [
         )
       ).map(({ address }) => address);
       const found = new Set((await db.instructions.getSwitches()).map(({ address }) => address));
-      assert(jumps.length > 0, "objdump shows no jump table.");
+      if (jumps.length === 0) throw new Skip("reads position-independent jump tables only");
       assertNone("jump tables are unresolved", jumps.filter((address) => !found.has(address)));
       return `${jumps.length} tables`;
     },
