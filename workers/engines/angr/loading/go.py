@@ -9,7 +9,7 @@ from engines.angr.loading.backend import ImageBackend
 from engines.angr.memory import Memory
 
 # The first version whose table tells that arguments are passed in registers.
-_REGISTER_ARGUMENTS = (1, 18)
+_REGISTER_ARGUMENTS = [1, 18]
 
 
 def read_go_functions(image: Image) -> None:
@@ -20,7 +20,7 @@ def read_go_functions(image: Image) -> None:
         return
     if table is None:
         return
-    image.has_go_arguments = (table.go_version or (0, 0)) >= _REGISTER_ARGUMENTS
+    image.has_go_arguments = list(table.go_version or ()) >= _REGISTER_ARGUMENTS
     named = {symbol.address for symbol in image.symbols if symbol.kind == "function"}
     for function in table.functions:
         if function.addr not in named:
