@@ -134,7 +134,7 @@ export async function stopWorker(registration: Registration, force: boolean): Pr
   };
   if (!force) await ask();
   // The held lock shows that the process id is still this worker's.
-  else if (!await within(5000, ask()) && findRegistration(spec)?.pid === pid) {
+  else if (!await within(15_000, ask()) && findRegistration(spec)?.pid === pid) {
     Deno.kill(pid, "SIGKILL");
     await waitReleased(spec, { pid });
   }

@@ -6,10 +6,11 @@ import { dirname, join } from "node:path";
 import type { EngineOpenArguments } from "./contract/mod.ts";
 import type { EngineName } from "./engine_command.ts";
 import { findIda } from "./ida_install.ts";
-import { listIdaInstances } from "./ida_instances.ts";
+import { type IdaInstance, listIdaInstances } from "./ida_instances.ts";
 import {
   cannotOpen,
   type InputFile,
+  inspectInput,
   packerWarning,
   sha256Of,
   whyNotAProgram,
@@ -66,9 +67,14 @@ function isWritable(folder: string): boolean {
   }
 }
 
-/** Somebody may have the GUI and its plugin without ever having set up idalib. */
-async function isOpenInIda({ path }: InputFile): Promise<boolean> {
-  return (await listIdaInstances()).some((ida) => ida.path === path || ida.database === path);
+/** An IDA that has the file open. Asking starts a Python wherever any IDA runs. */
+async function idaWith({ path }: InputFile): Promise<IdaInstance | undefined> {
+  return (await listIdaInstances()).find((ida) => ida.path === path || ida.database === path);
+}
+
+function hasDatabaseBeside({ path }: InputFile): boolean {
+  // A database that has never been saved is only its unpacked `.id0`.
+  return [".i64", ".id0"].some((extension) => existsSync(path + extension));
 }
 
 function placeIdaDatabase(
@@ -87,10 +93,8 @@ function placeIdaDatabase(
   // IDA drops load options when the database exists, so each way of loading has its own. And edits
   // made in the home must not vanish because the roots have since changed.
   if (loaded || existsSync(ours.database)) return ours;
-  // A database that has never been saved is only its unpacked `.id0`.
-  const beside = [".i64", ".id0"].some((extension) => existsSync(input.path + extension));
   const mayCreate = options.mayWriteBeside && isWritable(dirname(input.path));
-  return beside || mayCreate ? theirs(`${input.path}.i64`) : ours;
+  return hasDatabaseBeside(input) || mayCreate ? theirs(`${input.path}.i64`) : ours;
 }
 
 /** Throws `open_failed` for a file that the engine surely cannot load. */
@@ -99,10 +103,18 @@ export async function specifyDatabase(
   options: SpecOptions,
 ): Promise<DatabaseSpec> {
   const idaDirectory = options.engine === "angr" ? null : findIda(options.idaDir);
-  const engine = options.engine ?? (idaDirectory || await isOpenInIda(input) ? "ida" : "angr");
   const { path, size, kind } = input;
   const { processor, fileType, imageBase, entryPoint, slice } = options.load;
   const settings = [processor, fileType, imageBase, entryPoint, slice].map((one) => one ?? null);
+  const loaded = settings.some((one) => one !== null);
+  const settled = idaDirectory && (loaded || kind === "database" || hasDatabaseBeside(input));
+  // Somebody may have the GUI without ever having set up idalib, or its database under any name.
+  const open = options.engine === "angr" || settled ? undefined : await idaWith(input);
+  const engine = options.engine ?? (idaDirectory || open ? "ida" : "angr");
+  const elsewhere = open?.gui && ![path, `${path}.i64`].includes(open.database);
+  if (elsewhere && !loaded && existsSync(open.database)) {
+    return await specifyDatabase(inspectInput(open.database), { ...options, engine });
+  }
 
   if (size > LARGEST_INPUT_MB[engine] * MEGABYTE) {
     const megabytes = Math.ceil(size / MEGABYTE);
@@ -118,7 +130,7 @@ export async function specifyDatabase(
       "it is an IDA database, which needs IDA. Pass --ida-dir, or open its input.",
     );
   }
-  if (kind === "database" && settings.some((one) => one !== null)) {
+  if (kind === "database" && loaded) {
     throw cannotOpen(path, "an IDA database is already loaded. Leave out the load options.");
   }
   const refusal = kind === "unknown" && !processor && !fileType && await whyNotAProgram(input);
@@ -126,9 +138,7 @@ export async function specifyDatabase(
 
   const sha256 = kind === "database" ? "" : await sha256Of(path);
   const contentId = idOf(engine, sha256, ...settings);
-  const placed = engine === "ida"
-    ? placeIdaDatabase(input, contentId, settings.some((one) => one !== null), options)
-    : null;
+  const placed = engine === "ida" ? placeIdaDatabase(input, contentId, loaded, options) : null;
   return {
     id: placed?.id ?? contentId,
     home: options.home,

@@ -106,3 +106,16 @@ Deno.test("a crash before the first save of a database of ours blocks nothing", 
   assert.equal(reply.value, "main");
   assert.match(reply.notices, /was made anew.*database\.i64\.crash-/);
 });
+
+Deno.test("stop --force ends an IDA that is still at its first analysis", async () => {
+  await using ida = await standIn();
+  writeFileSync(join(ida.ida, "hold analysis"), "");
+  const client = ida.start("1");
+  await until(async () => /Analy/i.test((await status(ida))?.text ?? ""));
+  client.kill("SIGKILL");
+  await client.stdin.close();
+  await client.output();
+  await ida.run(["stop", "--force"]);
+  await until(() => !ida.pids().some(isRunning));
+  assert.ok(!ida.events().includes("saved"));
+});

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
+import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../support/cli.ts";
 import { isRunning, until } from "../support/workspace.ts";
 import { type StandIn, standIn } from "./stand_in_ida.ts";
 
 /** Runs `other_ida.py` until it is disposed of. */
-async function otherIda(ida: StandIn, kind: string) {
-  const args = [join(CHECKOUT, "tests/ida/other_ida.py"), ida.path, kind];
+async function otherIda(ida: StandIn, kind: string, file = ida.path) {
+  const args = [join(CHECKOUT, "tests/ida/other_ida.py"), file, kind];
   const child = new Deno.Command(ida.python, { args, env: ida.env, stdin: "piped" }).spawn();
   await until(() => ida.events().includes(`serving ${kind}`));
   return {
@@ -72,4 +73,21 @@ Deno.test("an IDA that cannot be attached to is refused, with the reason", async
     assert.match(error.message, reason);
   }
   assert.equal(ida.pids().length, 2);
+});
+
+Deno.test("an .i64 exports its input, and in the GUI is found by it under any name", async () => {
+  await using ida = await standIn();
+  await ida.value("1");
+  await ida.run(["stop"]);
+  await ida.value("db.export('binary', 'copy')", ["--allow-export"], `${ida.path}.i64`);
+  assert.deepEqual(readFileSync(join(ida.folder, "copy")), readFileSync(ida.path));
+  await ida.run(["stop"]);
+  await until(() => !ida.pids().some(isRunning));
+
+  const renamed = join(ida.folder, "week 3.i64");
+  renameSync(`${ida.path}.i64`, renamed);
+  await using _gui = await otherIda(ida, "gui", renamed);
+  const { stdout } = await ida.run(["exec", "sample", "-c", "db.metadata().path"], { IDADIR: "" });
+  assert.equal(stdout.trim(), renamed);
+  assert.equal((await listed(ida)).length, 1);
 });

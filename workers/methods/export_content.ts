@@ -27,7 +27,7 @@ async function patchedInput(context: Context): Promise<Uint8Array> {
     throw new IdacodeError(
       "conflict",
       `Cannot export a binary: ${path} is not the file that was analysed. ` +
-        "Put the original back, and open that rather than an .i64.",
+        "Put the original back, beside its .i64 if you opened one.",
     );
   }
   for (const { address, fileOffset, bytes } of await context.ask("bytes.patches", {})) {

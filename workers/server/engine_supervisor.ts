@@ -3,6 +3,7 @@ import { abortable, within } from "../abortable.ts";
 import type { CallArguments, CallName, CallResult, EngineInfo } from "../contract/mod.ts";
 import { databaseDirectory, type DatabaseSpec } from "../database_spec.ts";
 import { privateDirectory } from "../home.ts";
+import { listIdaInstances } from "../ida_instances.ts";
 import { cannotOpen } from "../input_file.ts";
 import type { DatabaseState } from "../protocol.ts";
 import type { CallOptions } from "../rpc/caller.ts";
@@ -55,13 +56,15 @@ export class EngineSupervisor {
   #closed = false;
   /** Of the latest start. */
   info: EngineInfo | null = null;
-  /** The file that the engine was given. */
+  /** Where the analysed bytes should be. */
   input: string;
 
   constructor(spec: DatabaseSpec, hooks: EngineHooks) {
     this.#spec = spec;
     this.#hooks = hooks;
-    this.input = spec.path;
+    this.input = spec.path === spec.ida?.database
+      ? spec.path.replace(/\.(i64|idb)$/i, "")
+      : spec.path;
   }
 
   get pid(): number | null {
@@ -119,11 +122,18 @@ export class EngineSupervisor {
 
   async close(force: boolean): Promise<void> {
     this.#closed = true;
-    const instance = this.info?.instance;
-    if (force && instance && !instance.gui && this.#process) Deno.kill(instance.pid, "SIGKILL");
     const process = this.#process;
     if (!process) return;
+    const instance = force && await this.#idaInstance();
+    if (instance && !instance.gui) Deno.kill(instance.pid, "SIGKILL");
     if (force || !await within(30_000, process.close().then(() => true))) await process.kill();
+  }
+
+  /** The engine names its IDA only once the analysis is done. */
+  async #idaInstance(): Promise<{ pid: number; gui: boolean } | null | undefined> {
+    const { ida } = this.#spec;
+    if (!ida || this.#phase === "ready") return this.info?.instance;
+    return (await listIdaInstances()).find(({ database }) => database === ida.database);
   }
 
   async #run<K extends CallName>(
@@ -216,7 +226,8 @@ export class EngineSupervisor {
   async #analyze(process: EngineProcess): Promise<EngineInfo> {
     const spec = this.#spec;
     const directory = privateDirectory(databaseDirectory(spec), "engine");
-    const path = this.input = spec.engine === "angr" ? await keepInputCopy(spec) : spec.path;
+    if (spec.engine === "angr") this.input = await keepInputCopy(spec);
+    const path = spec.engine === "angr" ? this.input : spec.path;
     const isNew = !wasAnalyzed(spec);
     const waiting = { text: "Queued: every core is analysing another file", fraction: null };
     using _place = isNew
