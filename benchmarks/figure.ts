@@ -10,6 +10,8 @@ export interface Figure {
   peer?: number;
   target?: Target;
   note?: string;
+  /** Where the time went, in milliseconds: our own processes, and the engine. */
+  cpu?: { own: number; engine: number };
 }
 
 /** `null` if there is no target, or nothing to hold against it. */

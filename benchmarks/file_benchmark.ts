@@ -18,6 +18,7 @@ const FULL = {
   statuses: 300,
 };
 const QUICK = { starts: 1, cells: 40, calls: 100, renames: 100, decompiled: 2, statuses: 20 };
+const RENAME_MILLISECONDS = 0.5;
 const STATUS_EVERY_MILLISECONDS = 10;
 
 interface Run {
@@ -41,6 +42,21 @@ async function timeOpen(product: Product, path: string): Promise<{ start: number
   return { start: session.startMilliseconds, open };
 }
 
+/** Adds the CPU time that the figure's work took, for each of its `repeats`. */
+async function profiled(
+  { product, session }: Run,
+  repeats: number,
+  measure: () => Promise<Figure>,
+): Promise<Figure> {
+  const before = await measureUsage(session.pid, product.home);
+  const figure = await measure();
+  const after = await measureUsage(session.pid, product.home);
+  if (!before?.engine || !after?.engine) return figure;
+  const own = (after.own.cpuMilliseconds - before.own.cpuMilliseconds) / repeats;
+  const engine = (after.engine.cpuMilliseconds - before.engine.cpuMilliseconds) / repeats;
+  return { ...figure, cpu: { own, engine } };
+}
+
 async function memory({ product, session }: Run): Promise<Figure[]> {
   const usage = await measureUsage(session.pid, product.home);
   return [
@@ -48,26 +64,32 @@ async function memory({ product, session }: Run): Promise<Figure[]> {
       ...{ name: "Memory of our own processes, one idle handle", unit: "MB" },
       ...{ ours: usage?.own.megabytes ?? null, target: { most: 300 } },
     },
-    { name: "Memory of the engine", unit: "MB", ours: usage?.engine.megabytes ?? null },
+    { name: "Memory of the engine", unit: "MB", ours: usage?.engine?.megabytes ?? null },
   ];
 }
 
-async function overheads({ product, session, path, counts }: Run): Promise<Figure[]> {
+async function overheads(run: Run): Promise<Figure[]> {
+  const { product, session, path, counts } = run;
   const [command, ...args] = product.command("exec", path, "-c", "db.metadata().format");
   const exec = await medianTime(counts.starts, async () => {
     const { success, stderr } = await new Deno.Command(command, { args }).output();
     if (!success) throw new IdacodeError("engine_failed", new TextDecoder().decode(stderr));
   });
   await execute(session, "const start = db.segments.getAll()[0].start");
-  const perCall = (call: string) => timePerCall(session, call, counts.calls);
+  const perCall = (name: string, call: string) =>
+    profiled(
+      run,
+      counts.calls,
+      async () => time(name, await timePerCall(session, call, counts.calls), 0.3),
+    );
   return [
     time("A warm exec", exec, 800),
-    time("One db call that the worker answers", await perCall("db.metadata()"), 0.3),
-    time("One db call that the engine answers", await perCall("db.heads.getAt(start)"), 0.3),
+    await perCall("One db call that the worker answers", "db.metadata()"),
+    await perCall("One db call that the engine answers", "db.heads.getAt(start)"),
   ];
 }
 
-async function lists({ session }: Run): Promise<Figure[]> {
+async function lists(run: Run): Promise<Figure[]> {
   const figures: Figure[] = [];
   for (
     const [name, code] of [
@@ -77,7 +99,8 @@ async function lists({ session }: Run): Promise<Figure[]> {
       ["Every function's xrefs", "db.functions.getAll().flatMap(f => db.xrefs.toEa(f)).length"],
     ]
   ) {
-    figures.push(await attempt(name, async () => `${grouped(+await execute(session, code))} rows`));
+    const list = async () => `${grouped(Number(await execute(run.session, code)))} rows`;
+    figures.push(await profiled(run, 1, () => attempt(name, list)));
   }
   return figures;
 }
@@ -94,7 +117,8 @@ async function attempt(name: string, work: () => Promise<string>): Promise<Figur
   }
 }
 
-async function decompiling({ session, counts }: Run): Promise<Figure[]> {
+async function decompiling(run: Run): Promise<Figure[]> {
+  const { session, counts } = run;
   await execute(session, "const bySize = db.functions.getAll().sort((a, b) => a.size - b.size)");
   const decompile = (name: string, share: number) =>
     attempt(name, () =>
@@ -103,7 +127,7 @@ async function decompiling({ session, counts }: Run): Promise<Figure[]> {
         `const f = bySize[Math.floor(bySize.length * ${share})];
         db.pseudocode.decompile(f); f.size + " bytes"`,
       ));
-  const first = await decompile("Decompile the first function", 0.5);
+  const first = await profiled(run, 1, () => decompile("Decompile the first function", 0.5));
   const spread = await repeat(counts.decompiled, (index) => {
     return decompile("", (index + 0.5) / counts.decompiled);
   });
@@ -176,17 +200,18 @@ async function manyCells({ product, session, counts }: Run): Promise<Figure[]> {
   ];
 }
 
-async function renaming({ session, counts: { renames } }: Run): Promise<Figure[]> {
-  const figure = await attempt(`${grouped(renames)} renames in one cell`, async () => {
-    await execute(
-      session,
-      `for (let i = 0; i < ${renames}; i++) {
-        db.names.setName(bySize[i % bySize.length], "renamed_" + i);
-      }`,
-    );
-    return "with the commit";
-  });
-  return [{ ...figure, target: { most: renames / 2 } }];
+async function renaming(run: Run): Promise<Figure[]> {
+  const { renames } = run.counts;
+  const code = `for (let i = 0; i < ${renames}; i++) {
+    db.names.setName(bySize[i % bySize.length], "renamed_" + i);
+  }`;
+  const rename = () => execute(run.session, code).then(() => "with the commit");
+  const figure = await profiled(
+    run,
+    1,
+    () => attempt(`${grouped(renames)} renames in one cell`, rename),
+  );
+  return [{ ...figure, target: { most: renames * RENAME_MILLISECONDS } }];
 }
 
 const STEPS: [string, (run: Run) => Promise<Figure[]>][] = [

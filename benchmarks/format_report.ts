@@ -42,13 +42,16 @@ function table(rows: Record<string, string>[]): string {
 }
 
 function figureRow(figure: Report["figures"][number]): Record<string, string> {
-  const { name, note, ours, peer, unit } = figure;
+  const { name, note, ours, peer, unit, cpu } = figure;
   return {
     Measure: note ? `${name} (${note})` : name,
     idacode: ours === null ? "not measured" : formatValue(ours, unit),
     Peer: peer === undefined ? "" : formatValue(peer, unit),
     Ratio: ours && peer ? formatShare(ours / peer) : "",
     Target: formatTarget(figure),
+    "CPU, ours / engine": cpu
+      ? `${formatValue(cpu.own, "ms")} / ${formatValue(cpu.engine, "ms")}`
+      : "",
   };
 }
 

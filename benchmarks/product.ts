@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { inspectInput, stopDatabases } from "../runtime/mod.ts";
 import { PATIENCE_SECONDS, Session } from "./session.ts";
@@ -17,9 +18,15 @@ export class Product implements AsyncDisposable {
   readonly #folder = Deno.makeTempDirSync({ prefix: "idacode-benchmark-" });
   readonly #options: RunOptions;
   readonly home = join(this.#folder, "home");
+  /** Else Ctrl-C would leave the folder behind, with its databases. */
+  readonly #interrupted = () => {
+    rmSync(this.#folder, { recursive: true, force: true, maxRetries: 5 });
+    Deno.exit(130);
+  };
 
   constructor(options: RunOptions) {
     this.#options = options;
+    Deno.addSignalListener("SIGINT", this.#interrupted);
   }
 
   /** A copy of a file: IDA would put its database beside the original, or use the user's. */
@@ -47,7 +54,8 @@ export class Product implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await stopDatabases(undefined, { home: this.home, force: true });
-    await Deno.remove(this.#folder, { recursive: true });
+    rmSync(this.#folder, { recursive: true, force: true, maxRetries: 5 });
+    Deno.removeSignalListener("SIGINT", this.#interrupted);
   }
 }
 

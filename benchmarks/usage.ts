@@ -33,8 +33,9 @@ function usageOf(pids: number[]): Usage {
   const statuses = pids.map((pid) => read(`/proc/${pid}/status`));
   const megabytes = (field: string) =>
     statuses.map((text) => Number(text.match(`${field}:\\s*(\\d+)`)?.[1] ?? 0) / 1024);
+  // User and system time: its own, and that of the children that it has waited for.
   const ticks = pids.flatMap((pid) => {
-    return read(`/proc/${pid}/stat`).replace(/.*\) /s, "").split(" ").slice(11, 13).map(Number);
+    return read(`/proc/${pid}/stat`).replace(/.*\) /s, "").split(" ").slice(11, 15).map(Number);
   });
   return {
     megabytes: sum(megabytes("RssAnon")) + Math.max(0, ...megabytes("RssFile")),
@@ -47,10 +48,14 @@ function usageOf(pids: number[]): Usage {
 export async function measureUsage(
   host: number,
   home: string,
-): Promise<{ own: Usage; engine: Usage } | null> {
+): Promise<{ own: Usage; engine: Usage | null } | null> {
   if (Deno.build.os !== "linux") return null;
   const workers = (await discoverDatabases({ home })).filter(({ id }) => id !== null);
   const engine = workers.flatMap(({ enginePid }) => enginePid ? withDescendants(enginePid) : []);
   const all = new Set([...withDescendants(host), ...workers.map(({ pid }) => pid)]);
-  return { own: usageOf([...all.difference(new Set(engine))]), engine: usageOf(engine) };
+  return {
+    own: usageOf([...all.difference(new Set(engine))]),
+    // IDA itself is not the child of the Python that talks to it.
+    engine: workers.some((worker) => worker.engine === "ida") ? null : usageOf(engine),
+  };
 }

@@ -45,6 +45,8 @@ export default command({
     if (misplaced) throw new UsageError(`--${misplaced} goes with FILE.`);
     // A wrong value must be refused here, not by a server whose errors nobody sees.
     handleOptions(passedOn, "benchmark");
+    // Like is compared with like, also where IDA is installed.
+    if (peer) passedOn.engine ??= "angr";
 
     const options: RunOptions = {
       idacode: IDACODE,
