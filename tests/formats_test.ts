@@ -105,6 +105,9 @@ for (const [target, ...expected] of PROGRAMS) {
     const { format, processor, bitness, endian } = await handle.db.metadata();
     assert.deepEqual([format, processor, bitness, endian], expected);
     await assertGeneral(handle.db, address);
+    const listing = await handle.db.instructions.getAll(address("check_licence"));
+    const ends = listing.map((each) => each.address + BigInt(each.size));
+    assert.deepEqual(listing.slice(1).map((each) => each.address), ends.slice(0, -1));
     const [first, last] = [address("log_error"), address("main")];
     const between = (rows: { address: bigint }[]) =>
       rows.map((row) => row.address).filter((at) => first <= at && at <= last);

@@ -96,6 +96,9 @@ def _decode(database: Database, spans: list[Span]) -> Iterator[Decoded]:
             for address, size, mnemonic, text in decoder.disasm_lite(data, at):
                 if position == last or address != starts[position]:
                     break
+                if mnemonic == "bdnzl" and text == hex(address + 4):
+                    # Capstone misreads the branch with which PowerPC code finds its own address.
+                    mnemonic, text = "bcl", f"20, 31, {text}"
                 yield address, size, mnemonic, text
                 position += 1
             if position == first:

@@ -1,7 +1,7 @@
 """One analysis: from an image and the user's edits of structure to an index.
 
 It stands on angr's lifter, and not on its CFGFast, which takes padding and the cases of many
-switches for functions and needs several times as long.
+switches for functions, and is slower.
 """
 
 import gc

@@ -20,6 +20,7 @@ _JUMPS = {"jmp", "b", "b.w", "j", "c.j"}
 _STOPS = {"Ijk_NoDecode", "Ijk_SigTRAP", "Ijk_SigILL", "Ijk_SigSEGV"}
 # `jalr t1, t3`, which VEX takes for a call.
 _RISCV_STUB_JUMP = b"\x67\x03\x0e\x00"
+_CALL_NEXT = b"\xe8\0\0\0\0"
 _FAST_FAIL = b"\xcd\x29"
 
 
@@ -62,6 +63,10 @@ class Lifter:
         if self.processor.is_mips:
             # VEX takes a branch and its delay slot for one instruction.
             instructions = tuple(range(start, end, 4))
+        elif self.processor.family == "X86":
+            # And a call of the next instruction, with the `pop` there.
+            calls = (at for at in instructions if self.memory.read_some(at, 5) == _CALL_NEXT)
+            instructions = tuple(sorted({*instructions, *(at + 5 for at in calls)}))
         while instructions and instructions[-1] >= end:
             instructions = instructions[:-1]
         if end > limit or instructions[:1] != (start,):
@@ -135,7 +140,9 @@ class Lifter:
                 max_bytes=len(data),
                 bytes_offset=len(_LOOK_BEHIND) + 1 if thumb else 0,
                 skip_stmts=skip_stmts,
-                collect_data_refs=skip_stmts,
+                # Compilers for x86 put no literals among the code.
+                collect_data_refs=skip_stmts
+                and not (self.image.is_x86 and self.image.has_sections),
                 # Else it drops an exit that the instructions before it decide, though a jump may
                 # later be found to enter between them.
                 cross_insn_opt=False,
