@@ -82,8 +82,14 @@ class Aarch64Conditions(CCallRewriterBase):
             bits = left.bits if name in ("Add", "Sub") else 1
             return Expr.BinaryOp(number(), name, [left, right], signed, bits=bits, **tags)
 
+        if selector.kind_name == "ITE":
+            return self._conditional(selector, _EQ, [first, second], tags)
         if selector.kind_name == "BinaryOp" and selector.op == "Or":
-            return self._conditional(selector, [first, second], tags)
+            choice, fixed = sorted(selector.operands, key=lambda each: each.kind_name == "Const")
+            is_known = choice.kind_name == "ITE" and fixed.kind_name == "Const"
+            return (
+                self._conditional(choice, fixed.value, [first, second], tags) if is_known else None
+            )
         if selector.kind_name != "Const":
             return None
         condition, operation = divmod(selector.value, 16)
@@ -125,11 +131,10 @@ class Aarch64Conditions(CCallRewriterBase):
                 return test if truths == expected else Expr.UnaryOp(number(), "Not", test, **tags)
         return None
 
-    def _conditional(self, selector: Any, operands: list[Any], tags: dict[str, Any]) -> Any:
+    def _conditional(
+        self, choice: Any, condition: int, operands: list[Any], tags: dict[str, Any]
+    ) -> Any:
         """After `ccmp`, an earlier condition chooses between a comparison and fixed flags."""
-        choice, condition = sorted(selector.operands, key=lambda each: each.kind_name == "Const")
-        if choice.kind_name != "ITE" or condition.kind_name != "Const":
-            return None
         number, arms = self.ail_manager.next_atom, list[Any]()
         for arm in ("iftrue", "iffalse"):
             operation, *chosen = (
@@ -140,7 +145,7 @@ class Aarch64Conditions(CCallRewriterBase):
             )
             if operation.kind_name != "Const":
                 return None
-            known = Expr.Const(number(), operation.value | condition.value, 64, **tags)
+            known = Expr.Const(number(), operation.value | condition, 64, **tags)
             arms.append(self._test([known, *chosen], tags))
         if arms[0] is None or arms[1] is None or arms[1].kind_name != "Const":
             return None

@@ -316,6 +316,8 @@ class Arithmetic:
         # With a NaN, neither `a < b` nor `a >= b` holds.
         if is_comparison and (node.text in ("==", "!=") or not is_float(parts[0].type)):
             return replace(node, text=_OPPOSITES[node.text or ""])
+        if node.kind == "binary" and node.text == ",":
+            return replace(node, children=[parts[0], self.tested(self.negate(parts[1]))], type=BOOL)
         if node.kind == "binary" and node.text in ("&&", "||"):
             opposite = [self.tested(self.negate(part)) for part in parts]
             return replace(node, text="||" if node.text == "&&" else "&&", children=opposite)

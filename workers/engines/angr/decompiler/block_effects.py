@@ -31,6 +31,7 @@ class Value(NamedTuple):
     width: int
     # A register at the block's start and a constant, if it is their sum.
     sum: tuple[int, int] | None = None
+    constant: int | None = None
 
 
 class Store(NamedTuple):
@@ -56,6 +57,9 @@ class Effects:
     # The bytes that each instruction loads.
     loads: dict[int, int] = field(default_factory=dict)
 
+    # The names of the registers that its system call reads, if it ends in one.
+    system_call: list[str] | None = None
+
     def needed_before(self, after: Widths) -> Widths:
         needed = dict(self.uses)
         for register, width in after.items():
@@ -77,7 +81,9 @@ def effects_of(lifter: Lifter, block: Block, tracked: frozenset[int]) -> Effects
     for statement in irsb.statements:
         reader.statement(statement)
     reader.use(irsb.next)
-    return reader.finish()
+    effects = reader.finish()
+    effects.system_call = [] if irsb.jumpkind in ("Ijk_Sys_syscall", "Ijk_Sys_int128") else None
+    return effects
 
 
 class _Reader:
@@ -155,7 +161,7 @@ class _Reader:
             return self._temps.get(node.tmp) or Value({}, self._size(node))
         value, size = node.con.value, self._size(node)
         is_small = type(value) is int and value >> 32 == 0 and size == 8
-        return Value({}, 4 if is_small else size)
+        return Value({}, 4 if is_small else size, None, value if type(value) is int else None)
 
     def _get(self, register: int, size: int) -> Value:
         effects = self._effects

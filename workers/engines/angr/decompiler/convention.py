@@ -3,6 +3,7 @@
 from typing import Any
 
 from angr import calling_conventions as conventions
+from angr.sim_type import SimTypeDouble, SimTypeFloat
 
 from engines.angr.c import model as c
 from engines.angr.decompiler.block_effects import X87, Widths
@@ -14,6 +15,23 @@ _X86 = {
     "__fastcall": conventions.SimCCMicrosoftFastcall,
     "__thiscall": conventions.SimCCMicrosoftThiscall,
 }
+
+
+class _HardFloat(conventions.SimCCARMHF):
+    """angr passes and returns a double in the integer registers."""
+
+    def next_arg(self, session: Any, arg_type: Any) -> Any:
+        if not isinstance(arg_type, SimTypeDouble):
+            return super().next_arg(session, arg_type)
+        for single in session.fp_iter:
+            if (number := int(single.reg_name[1:])) % 2:
+                return conventions.SimRegArg(f"d{number // 2}", 8)
+        return conventions.SimCCARM.next_arg(self, session, arg_type)
+
+    def return_val(self, ty: Any, perspective_returned: bool = False) -> Any:
+        if isinstance(ty, SimTypeFloat):
+            return conventions.SimRegArg(*(("d0", 8) if ty.size == 64 else ("s0", 4)))
+        return super().return_val(ty, perspective_returned)
 
 
 class Convention:
@@ -36,7 +54,18 @@ class Convention:
         self.float_result = X87 if self.is_x86_32 else self.floats[0] if self.floats else None
         self.tracked = frozenset([*processor.registers, *self.floats])
 
+    def of_system_call(self, registers: list[str]) -> tuple[Any, Any]:
+        """angr's convention and prototype."""
+        word = c.integer(self.target.pointer, True, self.target)
+        places: Any = [conventions.SimRegArg(name, word.size) for name in registers]
+        prototype = c.Prototype(word, ((None, word),) * len(places), False, None)
+        convention = conventions.SimCCUsercall(self.arch, places, self.usual.RETURN_VAL)
+        return convention, to_angr(prototype, self.arch)
+
     def of(self, prototype: c.Prototype) -> Any:
+        if isinstance(self.usual, conventions.SimCCARMHF):
+            # Extra arguments go as they would without a floating-point unit.
+            return (conventions.SimCCARM if prototype.variadic else _HardFloat)(self.arch)
         kind = _X86.get(prototype.convention or "") if self.is_x86_32 else None
         return kind(self.arch) if kind and not prototype.variadic else self.usual
 

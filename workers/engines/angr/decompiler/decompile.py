@@ -35,7 +35,7 @@ _MOST_PASSES = 6
 def decompile(view: Surroundings, program: Program, function: Function) -> Result:
     prototypes = Prototypes(view, program)
     prototype = prototypes.install(function)
-    found = structure(program, function, prototypes.lifter)
+    found = structure(program, function, prototypes)
     is_declared = prototypes.declared(function.address) is not None
 
     def start() -> Context:
@@ -67,9 +67,17 @@ def decompile(view: Surroundings, program: Program, function: Function) -> Resul
     body = _settle(context, sequence, is_declared)
     result = _write(context, function, replace(prototype, result=context.result), body)
     if missing := _missing_calls(view, prototypes, body):
-        listed = ", ".join(global_mark(callee) for callee in missing)
-        result.lines.insert(0, (f"// Not shown: calls of {listed}. See the disassembly.", []))
+        result.lines.insert(0, (_apology(view, missing), []))
     return result
+
+
+def _apology(view: Surroundings, callees: list[int]) -> str:
+    """C++ names can run to pages."""
+    names = view.database.names.original
+    listed = [global_mark(callee) for callee in callees if len(names.get(callee, "")) < 32][:6]
+    rest = len(callees) - len(listed)
+    listed += [f"{rest} more" if listed else f"{rest} functions"] * bool(rest)
+    return f"// Not shown: exception handlers or other code that calls {', '.join(listed)}."
 
 
 def _block_of(blocks: list[Block], address: int) -> int | None:

@@ -6,12 +6,11 @@ from functools import reduce
 from typing import Any
 
 from angr.ailment import Expr
-from angr.sim_variable import SimStackVariable
 
 from engines.angr.c import model as c
+from engines.angr.decompiler.addresses import Addresses, is_number, is_stack, size_of
 from engines.angr.decompiler.arithmetic import BOOL, is_float, is_integer, to_signed
 from engines.angr.decompiler.context import Context
-from engines.angr.decompiler.places import Place, Term
 from engines.angr.decompiler.printer import quote
 from engines.angr.decompiler.tree import Node, intrinsic
 
@@ -23,16 +22,13 @@ _FLOATING = {"Abs": "fabs", "Sqrt": "sqrt", "MaxF": "fmax", "MinF": "fmin", "Cmp
 _NAMED = {"Rol": "ROL", "Ror": "ROR", "Concat": "CONCAT"}
 
 
-def size_of(expression: Any) -> int:
-    return max(1, -(-(expression.bits or 0) // 8))
-
-
 class Expressions:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.arithmetic = context.arithmetic
         self.places = context.places
         self._word = context.arithmetic.target.pointer
+        self.addresses = Addresses(context, self.value)
         self._operations: dict[Any, Node] = {}
 
     def value(self, expression: Any, wanted: c.CType | None = None) -> Node:
@@ -66,112 +62,6 @@ class Expressions:
             node = self.arithmetic.exact(node, size_of(expression), None)
         return self.arithmetic.assigned(node, type_)
 
-    def memory(self, address: Any, size: int, wanted: c.CType | None) -> Node:
-        fits = wanted is not None and c.size_of(wanted) == size
-        is_scalar = fits and wanted is not None and not isinstance(c.plain(wanted), c.Array)
-        type_ = (
-            c.unqualified(wanted) if wanted and is_scalar else self.arithmetic.integer_type(size)
-        )
-        return self.places.access(self.place(address, type_), type_)
-
-    def variable(
-        self, variable: Any, wanted: c.CType | None, offset: int = 0, size: int = 0
-    ) -> Node:
-        """The variable, or `size` bytes of it, as something to assign to."""
-        local = self.context.local(variable)
-        local.size = max(local.size, variable.size)
-        part = size or variable.size
-        if variable.was_stack:
-            place = self.context.locals.on_stack(local, variable.stack_offset + offset)
-        elif part == variable.size:
-            return local.node()
-        else:
-            place = Place(self.places.reference(local.node()), offset)
-        whole = place.base.children[0] if place.base.text == "&" else None
-        # A variable may be narrower than the slot that the compiler gave it.
-        if whole and not size and not place.offset and is_integer(whole.type) and whole.size < part:
-            return whole
-        fits = wanted is not None and is_float(wanted) and c.size_of(wanted) == part
-        return self.places.access(place, wanted if wanted and fits else self._integer(part))
-
-    def place(self, address: Any, accessed: c.CType | None) -> Place:
-        size = accessed and c.size_of(accessed)
-        parts: list[tuple[int, Any]] = []
-        constant = self._gather(address, 1, parts) % (1 << self._word * 8)
-        frame = next((part for part in parts if part[0] == 1 and _is_stack(part[1])), None)
-        terms = [(factor, self.value(part)) for factor, part in parts if (factor, part) != frame]
-        offset = to_signed(constant, self._word)
-        if frame:
-            is_indexed = size in (1, 2, 4, 8) and any(factor == size for factor, _ in terms)
-            found = self._stack_place(frame[1], size if is_indexed else None)
-            return Place(found.base, found.offset + offset, self._amounts(terms))
-        statics = self.context.statics
-        base = next((t for t in terms if t[0] == 1 and c.pointee(t[1].type) is not None), None)
-        is_accessed = size is not None and base is None
-        if (static := statics.declared(constant, is_accessed)) is not None:
-            found = statics.table(static, size or 1) if terms else statics.place(static, accessed)
-            return Place(found.base, found.offset, self._amounts(terms))
-        if (static := statics.declared(-offset, False)) is not None:
-            terms.append((-1, self.places.address(statics.place(static, None))))
-            offset = 0
-        base = base or next((term for term in terms if term[0] == 1), None)
-        if base is None:
-            number = self.arithmetic.number(offset, self._word, as_bits=True)
-            return Place(number, 0, self._amounts(terms))
-        return Place(base[1], offset, self._amounts([term for term in terms if term is not base]))
-
-    def index_into(self, expression: Any, table: int) -> Node | None:
-        """The index with which an expression reads a table, given by its declared address."""
-        waiting = [expression]
-        for each in waiting:
-            if isinstance(each, Expr.Load):
-                parts: list[tuple[int, Any]] = []
-                start = self.context.program.outside(self._gather(each.addr, 1, parts))
-                if start == table and len(parts) == 1 and parts[0][0] == each.size:
-                    return self.value(parts[0][1])
-            waiting += [each.addr] if isinstance(each, Expr.Load) else getattr(each, "operands", ())
-        return None
-
-    def _amounts(self, terms: list[Term]) -> tuple[Term, ...]:
-        return tuple((factor, self.arithmetic.integer(node)) for factor, node in terms)
-
-    def _gather(self, expression: Any, factor: int, parts: list[tuple[int, Any]]) -> int:
-        """Adds the terms of a sum to `parts`, and gives its constant."""
-        if _is_number(expression):
-            return factor * expression.value
-        if (
-            isinstance(expression, Expr.BinaryOp)
-            and _is_plain(expression)
-            and size_of(expression) == self._word
-        ):
-            left, right = expression.operands
-            if expression.op in ("Add", "Sub"):
-                first = self._gather(left, factor, parts)
-                sign = 1 if expression.op == "Add" else -1
-                return first + self._gather(right, factor * sign, parts)
-            if expression.op in ("Mul", "Shl") and _is_number(right):
-                is_shift = expression.op == "Shl"
-                scale = 1 << right.value % 64 if is_shift else to_signed(right.value, self._word)
-                if 0 < abs(scale) <= 1 << 20:
-                    return self._gather(left, factor * scale, parts)
-        parts.append((factor, expression))
-        return 0
-
-    def _stack_place(self, expression: Any, stride: int | None = None) -> Place:
-        locals_ = self.context.locals
-        if isinstance(expression, Expr.StackBaseOffset):
-            known = self.context.variables.variable(expression)
-            is_known = isinstance(known, SimStackVariable)
-            local = self.context.local(expression) if is_known else None
-            place = locals_.on_stack(local, to_signed(expression.offset, self._word))
-        else:
-            variable = expression.operand
-            place = locals_.on_stack(self.context.local(variable), variable.stack_offset)
-        base = place.base
-        if local := locals_.of(base.children[0] if base.text == "&" else base):
-            local.is_addressed, local.stride = True, local.stride or stride
-        return place
-
     def _integer(self, size: int) -> c.CType:
         return self.arithmetic.integer_type(size)
 
@@ -193,7 +83,7 @@ class Expressions:
         return replace(number, text=text, note=text) if text else number
 
     def _lower_VirtualVariable(self, variable: Any, wanted: c.CType | None) -> Node:
-        node, size = self.variable(variable, wanted), variable.size
+        node, size = self.addresses.variable(variable, wanted), variable.size
         self.context.local(variable).is_read = True
         if node.kind == "deref" and not self.arithmetic.target.big_endian:
             pointer = node.children[0].children[0] if node.children[0].kind == "cast" else None
@@ -204,24 +94,24 @@ class Expressions:
         return self.arithmetic.exact(node, size, None) if is_wider else node
 
     def _lower_StackBaseOffset(self, expression: Any, _: c.CType | None) -> Node:
-        return self.places.address(self._stack_place(expression))
+        return self.places.address(self.addresses.stack_place(expression))
 
     def _lower_Load(self, load: Any, wanted: c.CType | None) -> Node:
         statics = self.context.statics
-        slot = statics.declared(load.addr.value, True) if _is_number(load.addr) else None
+        slot = statics.declared(load.addr.value, True) if is_number(load.addr) else None
         if slot is not None and statics.is_slot(slot):
             return self.places.address(statics.place(slot, None))
         if load.size > 256 or load.size <= 0:
             return self.value(load.addr, self.arithmetic.pointer(c.CHAR))
-        if str(load.tags.get("data_type")).startswith("Ity_F") or load.tags.get("long_double_load"):
+        if load.tags.get("long_double_load"):
             wanted = c.floating(load.size)
-        node = self.memory(load.addr, load.size, wanted)
+        node = self.addresses.memory(load.addr, load.size, wanted)
         return replace(node, address=self.context.address_of(load))
 
     def _lower_UnaryOp(self, unary: Any, wanted: c.CType | None) -> Node:
         arithmetic, operand, size = self.arithmetic, unary.operand, size_of(unary)
-        if _is_stack(unary):
-            return self.places.address(self._stack_place(unary))
+        if is_stack(unary):
+            return self.places.address(self.addresses.stack_place(unary))
         if unary.op == "Reference":
             is_variable = isinstance(operand, Expr.VirtualVariable)
             inner = self.context.local(operand).node() if is_variable else self.value(operand)
@@ -264,7 +154,11 @@ class Expressions:
             return intrinsic(name, [self._exact(first), self._exact(second)], self._integer(size))
         if binary.floating_point or name in _FLOATING:
             return self._float_operation(binary, order)
-        if name in ("Add", "Sub") and size == self._word and (address := self._sum(binary)):
+        if (
+            name in ("Add", "Sub")
+            and size == self._word
+            and (address := self.addresses.sum(binary))
+        ):
             return address
         left, right = self.value(first), self.value(second)
         if order:
@@ -300,27 +194,6 @@ class Expressions:
         type_ = self._integer(size_of(binary)) if binary.op == "CmpF" else type_
         return intrinsic(_FLOATING.get(binary.op, binary.op), [left, right], type_)
 
-    def _sum(self, binary: Any) -> Node | None:
-        """The sum as an address, if it is one."""
-        place = self.place(binary, None)
-        to = c.pointee(place.base.type)
-        if to is None and not any(term.kind == "cast" for _, term in place.terms):
-            return None
-        others = [term for _, term in place.terms if term.kind == "cast"]
-        others = [term for term in others if c.pointee(term.children[0].type) is not None]
-        if not others:
-            return self.places.address(place) if to is not None else None
-        # The distance between two addresses is a number of bytes.
-        arithmetic, total = self.arithmetic, self.arithmetic.integer(place.base)
-        for factor, term in (*place.terms, (place.offset, None)):
-            number = arithmetic.number(abs(factor), self._word)
-            if term is not None and abs(factor) != 1:
-                term = arithmetic.operate("*", term, number, self._word, None)
-            if factor:
-                sign = "-" if factor < 0 else "+"
-                total = arithmetic.operate(sign, total, term or number, self._word, None)
-        return total
-
     def _lower_Convert(self, convert: Any, wanted: c.CType | None) -> Node:
         arithmetic, operand = self.arithmetic, convert.operand
         old, new, signed = size_of(operand), size_of(convert), convert.is_signed
@@ -344,6 +217,8 @@ class Expressions:
             is_bit = node.kind == "cast" and node.children[0].type is BOOL
             if is_bit or node.type is BOOL:
                 return node.children[0] if is_bit else node
+            if convert.to_bits == 1 and (test := self._truth_in(operand, node)):
+                return test
             mask = arithmetic.number((1 << convert.to_bits) - 1, old)
             masked = arithmetic.operate("&", node, mask, old, None)
             return replace(masked, type=BOOL) if convert.to_bits == 1 else masked
@@ -356,24 +231,35 @@ class Expressions:
             return Node("unary", "-", [node], self._integer(max(new, 4))) if signed else node
         return arithmetic.resize(node, old, new, signed)
 
-    def _lower_Reinterpret(self, expression: Any, _: c.CType | None) -> Node:
-        if expression.to_type == "F":
-            return self._float(expression.operand)
-        return (
-            self._float(expression.operand)
-            if expression.from_type == "F"
-            else self._exact(expression.operand)
-        )
+    def _truth_in(self, expression: Any, node: Node) -> Node | None:
+        """Its lowest bit, where that is a sign or an overflow flag."""
+        if node.kind == "call" and (node.children[0].text or "").startswith(("__OF", "__CF")):
+            return replace(node, type=BOOL)
+        is_shift = isinstance(expression, Expr.BinaryOp) and expression.op in ("Shr", "Sar")
+        value, amount = expression.operands if is_shift else (None, None)
+        if (
+            value is None
+            or amount is None
+            or not is_number(amount)
+            or amount.value != value.bits - 1
+        ):
+            return None
+        zero = self.arithmetic.number(0, size_of(value))
+        return self.arithmetic.compare("<", self.value(value), zero, size_of(value), True)
+
+    def _lower_Reinterpret(self, expression: Any, wanted: c.CType | None) -> Node:
+        """Its user takes the bits as it needs them: integers go through vector registers too."""
+        return self.value(expression.operand, wanted)
 
     def _lower_Extract(self, extract: Any, wanted: c.CType | None) -> Node:
         base, size, arithmetic = extract.base, size_of(extract), self.arithmetic
-        if not _is_number(extract.offset):
+        if not is_number(extract.offset):
             parts = [self._exact(base), self._exact(extract.offset)]
             return intrinsic(f"EXTRACT{extract.bits}", parts, self._integer(size))
         offset = extract.offset.value
         shift = offset if extract.endness == "Iend_LE" else size_of(base) - offset - size
         if isinstance(base, Expr.VirtualVariable) and base.was_stack:
-            part = self.variable(base, wanted, offset, size)
+            part = self.addresses.variable(base, wanted, offset, size)
             if shift or part.kind != "deref" or base.size > self._word:
                 return part
         node = self.value(base, wanted)
@@ -385,11 +271,11 @@ class Expressions:
         return arithmetic.exact(node, size, None)
 
     def _lower_Insert(self, insert: Any, wanted: c.CType | None) -> Node:
-        is_low = _is_number(insert.offset) and insert.offset.value == 0
+        is_low = is_number(insert.offset) and insert.offset.value == 0
         if is_low and insert.base.tags.get("uninitialized"):
             return self.value(insert.value, wanted)
         arithmetic, size, part = self.arithmetic, size_of(insert), size_of(insert.value)
-        if _is_number(insert.offset) and size <= 8:
+        if is_number(insert.offset) and size <= 8:
             offset = insert.offset.value
             shift = 8 * (offset if insert.endness == "Iend_LE" else size - offset - part)
             mask = arithmetic.number(~((1 << 8 * part) - 1 << shift), size)
@@ -419,7 +305,16 @@ class Expressions:
         if isinstance(call.target, str | Expr.DirtyExpression):
             name = call.target if isinstance(call.target, str) else call.target.callee
             type_ = BOOL if call.bits == 1 else self._integer(size_of(call))
-            return intrinsic(_identifier(name), [self._exact(each) for each in given], type_)
+            return intrinsic(
+                _identifier(name),
+                [
+                    self.given(each, self._integer(size_of(each)))
+                    if name == "syscall"
+                    else self._exact(each)
+                    for each in given
+                ],
+                type_,
+            )
         callee = self._callee(call.target)
         prototype = c.plain(c.pointee(callee.type) or c.VOID)
         if not isinstance(prototype, c.Prototype) or not prototype.parameters:
@@ -443,9 +338,9 @@ class Expressions:
 
     def _callee(self, target: Any) -> Node:
         statics = self.context.statics
-        is_loaded = isinstance(target, Expr.Load) and _is_number(target.addr)
+        is_loaded = isinstance(target, Expr.Load) and is_number(target.addr)
         constant: Any = target.addr if is_loaded else target
-        address = statics.declared(constant.value, True) if _is_number(constant) else None
+        address = statics.declared(constant.value, True) if is_number(constant) else None
         if address is not None and (not is_loaded or statics.is_slot(address)):
             return statics.function(address) or self.value(target)
         node = self.value(target, self.arithmetic.pointer(c.VOID))
@@ -477,17 +372,3 @@ def _is_callable(node: Node) -> bool:
 
 def _identifier(name: str) -> str:
     return re.sub(r"[^\w:]+", "_", name)
-
-
-def _is_number(expression: Any) -> bool:
-    return isinstance(expression, Expr.Const) and isinstance(expression.value, int)
-
-
-def _is_plain(binary: Any) -> bool:
-    return not binary.floating_point and binary.vector_count is None
-
-
-def _is_stack(expression: Any) -> bool:
-    if isinstance(expression, Expr.UnaryOp) and expression.op == "Reference":
-        return isinstance(expression.operand, Expr.VirtualVariable) and expression.operand.was_stack
-    return isinstance(expression, Expr.StackBaseOffset)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from engines.angr.decompiler.block_effects import CANARY, Effects, Widths, effects_of, widen
+from engines.angr.decompiler.system_calls import add_system_call
 from engines.angr.index import Block, Function
 from engines.angr.vex.lifter import Lifter
 
@@ -28,7 +29,9 @@ class Flow:
 
     def effects(self, block: Block) -> Effects:
         if block.start not in self._effects:
-            self._effects[block.start] = effects_of(self._lifter, block, self._tracked)
+            effects = self._effects[block.start] = effects_of(self._lifter, block, self._tracked)
+            if effects.system_call is not None:
+                add_system_call(self._lifter, effects)
         return self._effects[block.start]
 
     @cached_property

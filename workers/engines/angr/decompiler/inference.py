@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 
 from engines.angr.c import model as c
+from engines.angr.decompiler.arithmetic import is_float
 from engines.angr.decompiler.block_effects import Store, Widths, widen
 from engines.angr.decompiler.convention import Convention
 from engines.angr.decompiler.dependencies import Surroundings
@@ -70,8 +71,7 @@ class Inference:
                     widen(effects.uses, sources)
                 return registers
             if block.exit == "return" and (size := c.size_of(result)):
-                is_float = isinstance(result, c.Scalar) and result.kind == "float"
-                return {(is_float and convention.float_result) or convention.result: size}
+                return {(is_float(result) and convention.float_result) or convention.result: size}
             return anything if self.is_call(block) else {}
 
         def survives(block: Block, register: int) -> bool:
@@ -191,8 +191,8 @@ class Inference:
             return c.VOID
         use = self._use_by_callers(flow.function)
         kinds, float_kinds = ({origin.kind for origin in each} for each in (integers, floats))
-        is_float = "fresh" in float_kinds and ("fresh" not in kinds or "garbage" in kinds)
-        if (use == "float" and float_kinds != {"entry"}) or (is_float and use != "integer"):
+        seems_float = "fresh" in float_kinds and ("fresh" not in kinds or "garbage" in kinds)
+        if (use == "float" and float_kinds != {"entry"}) or (seems_float and use != "integer"):
             return c.floating(4 if max(origin.width for origin in floats) == 4 else 8)
         passes_through = convention.result in convention.integers
         is_broken = "garbage" in kinds or ("entry" in kinds and not passes_through)
@@ -217,9 +217,8 @@ class Inference:
         for position, origin in enumerate(found):
             if origin.kind == "call":
                 result = c.plain(self._called_by(flow, origin.block).result)
-                is_float = isinstance(result, c.Scalar) and result.kind == "float"
-                size = c.size_of(result) if is_float == wants_float else None
-                kind = "garbage" if not size else "fresh" if is_float else "used"
+                size = c.size_of(result) if is_float(result) == wants_float else None
+                kind = "garbage" if not size else "fresh" if wants_float else "used"
                 found[position] = Origin(kind, origin.block, size or 0)
         return found
 
@@ -270,6 +269,9 @@ class Inference:
             is_first = known is None and register in convention.integers[:1]
             is_left = "call" in kinds and register != convention.result
             is_set = "fresh" in kinds and kinds <= {"fresh", "used", "entry"}
+            if register == convention.float_result and kinds == {"call"}:
+                is_set = all(self._hands_on_float(flow, origin) for origin in origins)
+                origins = [origin._replace(width=8) for origin in origins]
             if origins and (is_set or (is_first and not is_left)):
                 widths[register] = max(origin.width or self._word for origin in origins)
         widths = self._without_strays(flow, site, widths)
@@ -286,6 +288,28 @@ class Inference:
             )
             return c.Prototype(result, guessed, False, self._style_at(flow, site))
         return replace(known, parameters=known.parameters + guessed[len(known.parameters) :])
+
+    def _hands_on_float(self, flow: Flow, origin: Origin) -> bool:
+        """Whether an earlier call's floating-point result has not been read."""
+        callee = origin.block.callee
+        is_known = callee in self._view.index.functions and not origin.width
+        is_known = is_known and self._view.index.functions[callee or 0].slot is None
+        return is_known and is_float(self._called_by(flow, origin.block).result)
+
+    def is_tail_call(self, flow: Flow, jump: Block) -> bool:
+        """Whether an unresolved jump leaves with the stack as the function found it."""
+        sp, depths = self._processor.sp, {flow.function.address: 0}
+        for block in flow.onward((flow.function.address,), lambda _: True):
+            value = flow.effects(block).writes.get(sp)
+            moved = (sp, 0) if value is None else value.sum
+            if block == jump and (moved is None or moved[0] != sp):
+                return True
+            popped = self._word if block.exit == "call" and self._lifter.image.is_x86 else 0
+            depth = depths[block.start] + (moved[1] if moved else 0) + popped
+            if block == jump:
+                return depth == 0
+            depths |= {each: depth for each in block.successors if each not in depths}
+        return False
 
     def _without_strays(self, flow: Flow, site: Block, widths: Widths) -> Widths:
         """A register is no argument if one before it holds only what a call has left there."""

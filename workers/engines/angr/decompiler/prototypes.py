@@ -29,14 +29,17 @@ class Prototypes:
         self._program = program
         self._image = view.database.image
         self._target = view.library.target
-        self.lifter = Lifter(self._image, view.database.memory)
+        self.lifter = Lifter(program.image, view.database.memory)
         self.convention = Convention(program.project, self.lifter.processor, self._target)
         self._inference = Inference(view, self.lifter, self.convention, self._called_by)
         self._inferred: dict[int, c.Prototype] = {}
         self._open: list[int] = []
         # Those of the function that is being decompiled, by the end of each call's block.
         self.calls: list[tuple[Block, c.Prototype]] = []
+        self._sites: list[tuple[Block, tuple[Any, Any], bool]] = []
         self.register_saves: set[int] = set()
+        # angr's addresses of the blocks that end in a tail call through a pointer.
+        self.tail_calls: set[int] = set()
 
     def declared(self, address: int) -> c.Prototype | None:
         """For a function, an import's slot, or a pointer that is called."""
@@ -122,23 +125,33 @@ class Prototypes:
     def install(self, function: Function) -> c.Prototype:
         """Tells angr the prototype of the function and of every call in it."""
         flow, program = self._inference.flow(function), self._program
-        kb = program.project.kb
         own = self.of(function.address) or c.Prototype(c.VOID, (), False, None)
         for block in filter(self._inference.passes_on, function.blocks):
             prototype = self._called_by(flow, block)
             self.calls.append((block, prototype))
             how = self.convention.of(prototype), to_angr(prototype, program.project.arch)
             callee = _callee_of(block)
-            # angr looks for a site's `manual` prototype only where there is an inferred one too.
-            for manual in {False, callee is not None}:
-                kb.callsite_prototypes.set_prototype(
-                    program.inside(block.start), *how, manual=manual
-                )
+            if block.exit == "unresolved" and self._inference.is_tail_call(flow, block):
+                self.tail_calls.add(program.inside(block.start))
+            self._sites.append((block, how, callee is not None))
             if callee is not None and callee != function.address:
                 self._set(callee, prototype)
+        for block in function.blocks:
+            if registers := flow.effects(block).system_call:
+                self._sites.append((block, self.convention.of_system_call(registers), True))
+        for block, _, _ in self._sites:
+            self.declare_site(program.inside(block.start), block.start)
         self._set(function.address, own)
         self.register_saves = self._inference.register_saves(flow)
         return own
+
+    def declare_site(self, inside: int, instruction: int) -> None:
+        """Gives one of angr's blocks, which it may have split off, the prototype of its call."""
+        sites = self._program.project.kb.callsite_prototypes
+        for block, how, is_sure in self._sites:
+            # angr looks for a `manual` prototype only where there is an inferred one too.
+            for manual in {False, is_sure} if block.start <= instruction < block.end else ():
+                sites.set_prototype(inside, *how, manual=manual)
 
     def _set(self, address: int, prototype: c.Prototype) -> None:
         program = self._program

@@ -6,9 +6,10 @@ from typing import Any
 from angr.ailment import Expr
 
 from engines.angr.c import model as c
+from engines.angr.decompiler.addresses import size_of
 from engines.angr.decompiler.arithmetic import BOOL, Arithmetic, is_float, is_integer, is_signed
 from engines.angr.decompiler.context import Context
-from engines.angr.decompiler.expressions import Expressions, size_of
+from engines.angr.decompiler.expressions import Expressions
 from engines.angr.decompiler.plain_structure import Anchor, Goto, TableJump, stays
 from engines.angr.decompiler.printer import expression as printed
 from engines.angr.decompiler.tidying import NO_RETURN, tidy
@@ -120,7 +121,11 @@ class Statements:
         context, address = self._context, self._context.address_of(table.jump)
         switch = context.switch_at(address)
         tables = switch.tables if switch else ()
-        index = self._expressions.index_into(table.jump.target, tables[0][0]) if tables else None
+        index = (
+            self._expressions.addresses.index_into(table.jump.target, tables[0][0])
+            if tables
+            else None
+        )
         values: dict[int, list[int]] = {target: [] for target in table.targets}
         for value, target in switch.cases if switch else ():
             values.setdefault(context.program.inside(target), []).append(value)
@@ -268,10 +273,12 @@ class Statements:
             is_same = isinstance(base, Expr.VirtualVariable) and self._context.local(base) is local
             if is_same or base.tags.get("uninitialized"):
                 wanted = expressions.value(value).type
-                part = expressions.variable(target, wanted, source.offset.value, size_of(value))
+                part = expressions.addresses.variable(
+                    target, wanted, source.offset.value, size_of(value)
+                )
                 return self._assign(part, value, statement)
         wanted = expressions.value(source).type if target.was_stack else None
-        return self._assign(expressions.variable(target, wanted), source, statement)
+        return self._assign(expressions.addresses.variable(target, wanted), source, statement)
 
     _lower_WeakAssignment = _lower_Assignment
 
@@ -280,7 +287,7 @@ class Statements:
         if (to := c.pointee(found)) is not None:
             found = self._arithmetic.pointer(c.VOID if c.size_of(to) is None else to)
         wanted = None if is_integer(found) else found
-        target = self._expressions.memory(store.addr, store.size, wanted)
+        target = self._expressions.addresses.memory(store.addr, store.size, wanted)
         nodes = self._assign(target, store.data, store)
         return nodes if store.guard is None else [self._if(store.guard, nodes, [])]
 
@@ -311,7 +318,9 @@ class Statements:
             return [replace(call, note=None if self._context.returns(call) else NO_RETURN)]
         local = self._context.local(target)
         local.first_set = min(filter(None, (local.first_set, call.address)), default=None)
-        return self._assign(self._expressions.variable(target, None), statement.expr, statement)
+        return self._assign(
+            self._expressions.addresses.variable(target, None), statement.expr, statement
+        )
 
     def _lower_DirtyStatement(self, statement: Any) -> list[Node]:
         node = self._expressions.value(statement.dirty)

@@ -3,7 +3,7 @@
 import traceback
 from typing import Any, NamedTuple
 
-from angr.ailment import AILBlockViewer, Expr, Stmt
+from angr.ailment import AILBlockViewer, Block, Expr, Stmt
 from angr.analyses import Analysis
 from angr.analyses.decompiler import Clinic, Decompiler
 from angr.analyses.decompiler.ccall_rewriters import CCALL_REWRITERS
@@ -11,10 +11,10 @@ from angr.analyses.decompiler.presets import DECOMPILATION_PRESETS
 from angr.analyses.decompiler.region_simplifiers import expr_folding, region_simplifier
 
 from engines.angr.decompiler.aarch64_conditions import Aarch64Conditions
+from engines.angr.decompiler.prototypes import Prototypes
 from engines.angr.decompiler.rewrite_check import check_rewrites
 from engines.angr.index import Function
 from engines.angr.program import Program
-from engines.angr.vex.lifter import Lifter
 from engines.wire import EngineError
 
 # The time that angr's structuring takes grows much faster than a function does.
@@ -56,9 +56,6 @@ class _Decompiler(Decompiler):
 class _FoldingChecker(expr_folding.InterferenceChecker):
     """angr moves an expression past an assignment to a variable that it reads, as in a swap."""
 
-    # Of the function that is being decompiled.
-    variables: Any = None
-
     def _after_spotting(self, obj: Any, spotter: Any) -> None:
         super()._after_spotting(obj, spotter)
         if isinstance(obj, Stmt.Assignment) and isinstance(obj.dst, Expr.VirtualVariable):
@@ -69,7 +66,8 @@ class _FoldingChecker(expr_folding.InterferenceChecker):
 
     def _variable(self, atom: Any) -> Any:
         variable = self._variable_map.variable(atom)
-        return (variable and _FoldingChecker.variables().unified_variable(variable)) or atom.varid
+        manager: Any = _Current.program.project.kb.dec_variables[_Current.entry]
+        return (variable and manager.unified_variable(variable)) or atom.varid
 
 
 class _VariableFinder(AILBlockViewer):
@@ -88,31 +86,58 @@ def _variables_in(definition: Any) -> list[Any]:
     return finder.found
 
 
-class _Lifting:
+class _Current:
+    """What angr's patched methods must know of the function that is being decompiled."""
+
+    prototypes: Prototypes
+    program: Program
+    entry: int
+
+
+_convert: Any = Clinic._convert_vex
+_make_tail_calls: Any = Clinic._replace_tail_jumps_with_calls
+
+
+def _without_false_guards(self: Any, block: Any) -> Any:
     """VEX guards every Thumb call and return. angr takes that for a branch, and loses results."""
+    converted, lifter = _convert(self, block), _Current.prototypes.lifter
+    origin = lifter.image.shift + 1
+    start = block.addr - origin
+    if block.thumb and (run := lifter.decode(start, True, start + block.size)):
+        real = {at + origin for at, _ in run.branches}
+        converted.statements = [
+            each
+            for each in converted.statements
+            if not isinstance(each, Stmt.ConditionalJump)
+            or each.false_target is not None
+            or each.tags.get("ins_addr") in real
+        ]
+    return converted
 
-    lifter: Lifter
-    convert: Any = Clinic._convert_vex
 
-    @staticmethod
-    def without_false_guards(clinic: Any, block: Any) -> Any:
-        converted, lifter = _Lifting.convert(clinic, block), _Lifting.lifter
-        origin = lifter.image.shift + 1
-        start = block.addr - origin
-        if block.thumb and (run := lifter.decode(start, True, start + block.size)):
-            real = {at + origin for at, _ in run.branches}
-            converted.statements = [
-                each
-                for each in converted.statements
-                if not isinstance(each, Stmt.ConditionalJump)
-                or each.false_target is not None
-                or each.tags.get("ins_addr") in real
-            ]
-        return converted
+def _with_indirect_tail_calls(self: Any, ail_graph: Any) -> Any:
+    """angr leaves a jump through a pointer a `goto`, and drops its arguments as dead."""
+    number, arch = self._ail_manager.next_atom, self.project.arch
+    for block in list(ail_graph):
+        jump = block.statements[-1] if block.statements else None
+        if block.addr in _Current.prototypes.tail_calls and isinstance(jump, Stmt.Jump):
+            tags: Any = jump.tags
+            call = Expr.Call(number(), jump.target, bits=arch.bits, **tags)
+            result = Expr.Register(number(), arch.ret_offset, arch.bits, **tags)
+            block.statements[-1] = Stmt.SideEffectStatement(number(), call, ret_expr=result, **tags)
+            back = Block(self.new_block_addr(), 1, statements=[Stmt.Return(number(), [], **tags)])
+            ail_graph.add_edge(block, back, type="fake_return")
+    graph = _make_tail_calls(self, ail_graph)
+    for block in graph:
+        last = block.statements[-1] if block.statements else None
+        if isinstance(last, Stmt.SideEffectStatement) and (inside := last.tags.get("ins_addr")):
+            _Current.prototypes.declare_site(block.addr, _Current.program.outside(inside))
+    return graph
 
 
 check_rewrites()
-Clinic._convert_vex = lambda self, block: _Lifting.without_false_guards(self, block)
+Clinic._convert_vex = _without_false_guards
+Clinic._replace_tail_jumps_with_calls = _with_indirect_tail_calls
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
 # Every prototype is given.
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
@@ -127,11 +152,11 @@ class Structured(NamedTuple):
     blocks: Any
 
 
-def structure(program: Program, function: Function, lifter: Lifter) -> Structured:
+def structure(program: Program, function: Function, prototypes: Prototypes) -> Structured:
     project: Any = program.project
-    _FoldingChecker.variables = lambda: project.kb.dec_variables[program.inside(function.address)]
+    _Current.program, _Current.entry = program, program.inside(function.address)
     _know_float_result(project.arch)
-    _Lifting.lifter = lifter
+    _Current.prototypes = prototypes
     decompiler = project.analyses[_Decompiler].prep(fail_fast=False)(
         program.function(function.address),
         cfg=program.cfg,

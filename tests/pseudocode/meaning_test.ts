@@ -1,0 +1,71 @@
+// Compiles pseudocode again, and runs it beside the source that it came from.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildFixture } from "../../conformance/mod.ts";
+import { needs } from "../support/needs.ts";
+import { workspace } from "../support/workspace.ts";
+import { bareEngine } from "./bare_engine.ts";
+
+const SOURCE = new URL("arithmetic.c", import.meta.url);
+const NAMES = [...readFileSync(SOURCE, "utf8").matchAll(/^CASE\((\w+)\)/gm)].map(([, name]) =>
+  name
+);
+const PLAIN_LAYOUT =
+  "import engines.angr.decompiler.structuring as s; s.MOST_STRUCTURED_BLOCKS = 0";
+
+const HARNESS = String.raw`
+#define ROL32(x, n) ((unsigned)(x) << (n) | (unsigned)(x) >> (32 - (n)))
+#define ROR32(x, n) ROL32(x, 32 - (n))
+#define NEXT (seed ^= seed << 13, seed ^= seed >> 7, seed ^= seed << 17)
+#define CHECK(name, again, Result)                                           \
+  for (u64 seed = 1, round = 0; round < 2000; round++) {                     \
+    unsigned char p[256], q[256];                                            \
+    for (int i = 0; i < 256; i++) p[i] = q[i] = NEXT >> 20;                  \
+    i64 a = NEXT, b = NEXT;                                                  \
+    a >>= NEXT % 64, b >>= NEXT % 64;                                        \
+    Result wanted = name(p, a, b);                                           \
+    Result got = ((Result(*)(void *, i64, i64))again)(q, a, b);              \
+    if (wanted != got || memcmp(p, q, 256)) {                                \
+      printf(#name " differs for %llx, %llx\n", a, b);                       \
+      break;                                                                 \
+    }                                                                        \
+    agreed++;                                                                \
+  }
+`;
+
+const BUILDS = {
+  "gcc -O2": [{ flags: ["-fno-tree-vectorize"] }, ""],
+  "gcc -O0 in the plain layout": [{ flags: ["-O0"] }, PLAIN_LAYOUT],
+  "AArch64": [{ target: "aarch64", flags: ["-Os", "-fno-vectorize", "-fno-slp-vectorize"] }, ""],
+};
+
+for (const [title, [options, prelude]] of Object.entries(BUILDS)) {
+  const runs = needs("gcc", Deno.build.os === "linux");
+  Deno.test(`the pseudocode of ${title} computes what its source does`, runs, async () => {
+    await using space = await workspace();
+    const fixture = await buildFixture(SOURCE, { kind: "library", ...options });
+    await using engine = await bareEngine(fixture.path, space.root, prelude);
+    const [functions, checks] = [[], []];
+    for (const name of NAMES) {
+      const address = `0x${fixture.address(name).toString(16)}`;
+      const { lines } = await engine.ask("pseudocode.one", { address, seconds: 600 });
+      const text = lines.map((line) => line.text.replace(/^LABEL_\d+:/, "$&;")).join("\n");
+      functions.push(text.replace(`${name}(`, `${name}_again(`));
+      checks.push(`CHECK(${name}, ${name}_again, ${text.slice(0, text.indexOf(`${name}(`))})`);
+    }
+    const [file, program] = [join(space.root, "again.c"), join(space.root, "again")];
+    writeFileSync(
+      file,
+      `#include <stdbool.h>\n#include <stdio.h>\n#include <string.h>
+      ${readFileSync(SOURCE, "utf8")}\n${HARNESS}\n${functions.join("\n")}
+      int main(void) { int agreed = 0; ${checks.join("\n")} printf("%d", agreed); }`,
+    );
+    // Pseudocode leaves out the casts between pointers and integers, which newer compilers ask for.
+    const lenient = ["-w", "-Wno-int-conversion", "-Wno-incompatible-pointer-types"];
+    execFileSync("gcc", [...lenient, "-fwrapv", "-fsigned-char", "-o", program, file]);
+    const output = execFileSync(program, { encoding: "utf8", timeout: 120_000 });
+    assert.equal(output, String(NAMES.length * 2000), `${output}\n${functions.join("\n")}`);
+  });
+}
