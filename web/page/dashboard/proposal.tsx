@@ -69,7 +69,10 @@ export function ProposalCard({ proposal: { id, agent, time, code, edits }, decid
             <EditText edit={edit} />
             {edit.stale && (
               <span class="stale warn">
-                Changed since, to <SlotText of={edit.current} />. Accepting overwrites that.
+                Changed since, to{" "}
+                <code>
+                  <SlotText of={edit.current} />
+                </code>. Accepting overwrites that.
               </span>
             )}
           </label>

@@ -1,4 +1,11 @@
-import { acceptCompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  closeCompletion,
+  completionKeymap,
+  completionStatus,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, syntaxHighlighting } from "@codemirror/language";
 import { lintKeymap } from "@codemirror/lint";
@@ -29,7 +36,10 @@ const unseen = highlightSpecialChars({
 });
 
 function keysOf(cell: Cell): KeyBinding[] {
-  const always = (key: string, act: () => void) => ({ key, run: () => (act(), true) });
+  const always = (key: string, act: () => void) => ({
+    key,
+    run: (view: EditorView) => (closeCompletion(view), act(), true),
+  });
   const leave = (key: string, step: number) => ({
     key,
     run({ state: { selection: { main }, doc } }: EditorView) {
@@ -42,7 +52,13 @@ function keysOf(cell: Cell): KeyBinding[] {
     always("Shift-Enter", () => runAndGoOn(cell, true)),
     always("Mod-Enter", () => (run(cell), focus(cell, cell.value.kind === "code"))),
     always("Alt-Enter", () => (run(cell), insertAfter(cell))),
+    // A list that is only awaited must not swallow the key.
+    {
+      key: "Escape",
+      run: (view) => completionStatus(view.state) === "active" && closeCompletion(view),
+    },
     always("Escape", () => focus(cell)),
+    ...completionKeymap,
     leave("ArrowUp", -1),
     leave("ArrowDown", 1),
     // Otherwise Tab moves on, so that the keyboard is never trapped here.
@@ -71,7 +87,7 @@ export function Editor({ cell }: { cell: Cell }) {
         [EditorView.lineWrapping, EditorView.cspNonce.of(NONCE)],
         EditorView.contentAttributes.of({ "aria-label": `The cell's ${kind}` }),
         EditorView.updateListener.of(({ docChanged, state }) => {
-          if (docChanged) change(cell, { source: state.doc.toString() });
+          if (docChanged) change(cell, { source: state.doc.toString(), editing: true });
         }),
       ],
     });

@@ -78,7 +78,7 @@ const errors = linter(async ({ state, hasFocus }) => {
 
 export const TYPESCRIPT: Extension = [
   typescriptLanguage,
-  autocompletion({ override: [complete] }),
+  autocompletion({ override: [complete], defaultKeymap: false }),
   hoverTooltip(describe),
   errors,
   help,

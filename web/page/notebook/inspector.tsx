@@ -70,6 +70,8 @@ function Pane({ place, view }: { place: Place; view: View }) {
     async (abort) => ({ value: await ask("inspect", { address: place.address, view }, abort) }),
     [place],
   );
+  // The same answer again must not move what a person has scrolled, sorted or zoomed.
+  const steady = useMemo(() => answer, [JSON.stringify(answer)]);
   if (error) {
     return (
       <p class="note" role="alert">
@@ -77,7 +79,7 @@ function Pane({ place, view }: { place: Place; view: View }) {
       </p>
     );
   }
-  return answer ? <Shown {...{ place, view, ...answer }} /> : <p class="note late">Reading…</p>;
+  return steady ? <Shown {...{ place, view, ...steady }} /> : <p class="note late">Reading…</p>;
 }
 
 export function Inspector({ at }: { at: string }) {

@@ -13,8 +13,6 @@ import {
 } from "./cells.ts";
 import { run, runAndGoOn, stop } from "./running.ts";
 
-const TWICE_MS = 800;
-
 const ACTIONS: Partial<Record<string, (cell: Cell) => void>> = {
   "enter": (cell) => focus(cell, true),
   "shift+enter": (cell) => runAndGoOn(cell, false),
@@ -54,17 +52,18 @@ export const KEY_HELP = [
   ["+ − 0", "Zoom a graph"],
 ];
 
-let last = { key: "", time: -Infinity };
+/** The first of a pair of keys. */
+let last: { key: string; cell?: Cell } = { key: "" };
 
 export function onCellKey(event: KeyboardEvent, cell: Cell): void {
-  const { key, ctrlKey, metaKey, altKey, shiftKey, timeStamp } = event;
+  const { key, ctrlKey, metaKey, altKey, shiftKey } = event;
   if (event.defaultPrevented) return;
   if (event.target !== event.currentTarget) return key === "Escape" ? focus(cell) : undefined;
   const name = [(ctrlKey || metaKey) && "ctrl", altKey && "alt", shiftKey && "shift", key]
     .filter(Boolean).join("+").toLowerCase();
-  const twice = timeStamp - last.time < TWICE_MS && ACTIONS[`${last.key} ${name}`];
+  const twice = last.cell === cell && ACTIONS[`${last.key} ${name}`];
   const action = twice || ACTIONS[name];
-  last = { key: action ? "" : name, time: timeStamp };
+  last = { key: action ? "" : name, cell };
   if (!action) return;
   event.preventDefault();
   action(cell);

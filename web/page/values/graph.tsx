@@ -27,11 +27,11 @@ export function GraphView({ graph, mark }: { graph: GraphData; mark?: string }) 
   const fitting = () => Math.min((box.current?.clientWidth || width) / width, 1);
   const zoomBy = (factor: number) => setZoom(Math.min(Math.max(zoom * factor, 0.05), 2));
   useLayoutEffect(() => {
-    setZoom(Math.max(fitting(), SMALLEST_AT_FIRST));
+    const scale = Math.max(fitting(), SMALLEST_AT_FIRST);
+    setZoom(scale);
     const { box: first } = nodes.find(({ address }) => address === mark) ?? nodes[0];
     requestAnimationFrame(() => {
       const { clientWidth = 0, clientHeight = 0 } = box.current ?? {};
-      const scale = Math.max(fitting(), SMALLEST_AT_FIRST);
       const left = (first.left + first.width / 2) * scale - clientWidth / 2;
       box.current?.scrollTo(left, first.top * scale - clientHeight / 3);
     });

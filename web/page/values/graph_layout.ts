@@ -1,11 +1,12 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import { spelled } from "../text.tsx";
-import type { GraphData } from "./graph_of.ts";
+import type { GraphData, GraphEdge } from "./graph_of.ts";
 
 /** As in values.css. */
 const LINE_HEIGHT = 17;
 const PADDING = { x: 20, y: 10 };
 const WIDEST = 60;
+const LOOP = 28;
 
 interface Point {
   x: number;
@@ -27,16 +28,21 @@ function curve(points: Point[]): string {
     const half = { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
     return `Q${at(point)} ${at(index === length - 1 ? next : half)}`;
   });
-  return `M${at(points[0])}${bends.join("")}L${at(points[points.length - 1])}`;
+  return `M${at(points[0])}${bends.join("")}`;
+}
+
+/** Beside the node, since dagre gives an edge to itself no usable points. */
+function loop({ x, y, width }: Point & { width: number }): string {
+  return `M${x + width / 2} ${y + 7}c${LOOP} 12 ${LOOP} -26 0 -14`;
 }
 
 export function layOut({ kind, nodes, edges }: GraphData) {
   const unit = characterWidth();
   const graph = new Graph().setGraph({
-    ...{ marginx: 16, marginy: 16 },
+    ...{ marginx: LOOP, marginy: 16 },
     ...kind === "calls"
-      ? { rankdir: "LR", nodesep: 8, edgesep: 6, ranksep: 64 }
-      : { rankdir: "TB", nodesep: 24, ranksep: 36 },
+      ? { rankdir: "LR", nodesep: 12, edgesep: 6, ranksep: 110 }
+      : { rankdir: "TB", nodesep: LOOP, ranksep: 36 },
   });
   for (const { address, title, lines } of nodes) {
     const longest = lines.reduce((a, b) => Math.max(a, spelled(b).length), spelled(title).length);
@@ -44,8 +50,24 @@ export function layOut({ kind, nodes, edges }: GraphData) {
     graph.setNode(address, { width, height: (lines.length + 1) * LINE_HEIGHT + PADDING.y });
   }
   const inside = edges.filter(({ from, to }) => graph.hasNode(from) && graph.hasNode(to));
-  for (const { from, to } of inside) graph.setEdge(from, to, {});
+  for (const { from, to } of inside) if (from !== to) graph.setEdge(from, to, {});
   layout(graph);
+  const pathOf = ({ from, to }: GraphEdge) => {
+    const [start, end] = [graph.node(from), graph.node(to)];
+    if (from === to) return loop(start);
+    const { points } = graph.edge(from, to);
+    if (kind !== "calls") return curve(points);
+    // These boxes are too low to take arrows anywhere but at their sides.
+    const way = Math.sign(end.x - start.x);
+    const side = ({ x, y, width }: typeof start, way: number, gap: number) => {
+      return { x: x + way * (width / 2 + gap), y };
+    };
+    const [leaving, arriving] = [[side(start, way, 0), side(start, way, 20)], [
+      side(end, -way, 28),
+      side(end, -way, 0),
+    ]];
+    return curve([...leaving, ...points.slice(1, -1), ...arriving]);
+  };
   const { width = 0, height = 0 } = graph.graph();
   return {
     ...{ width, height },
@@ -53,6 +75,6 @@ export function layOut({ kind, nodes, edges }: GraphData) {
       const { x, y, width, height } = graph.node(node.address);
       return { ...node, box: { left: x - width / 2, top: y - height / 2, width, height } };
     }),
-    edges: inside.map((edge) => ({ ...edge, path: curve(graph.edge(edge.from, edge.to).points) })),
+    edges: inside.map((edge) => ({ ...edge, path: pathOf(edge) })),
   };
 }
