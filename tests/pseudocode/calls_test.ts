@@ -75,6 +75,16 @@ Deno.test("declared types show in pseudocode, and every name there resolves", as
     assert.match(await text("reads_origin"), /return origin\.corners\[1\]\.left;/);
   });
 
+  await test.step("an operand's enum or radix shows in pseudocode", async () => {
+    const find = async (name, value) =>
+      (await db.instructions.getAll(address(name))).find((i) => i.operands[1]?.value === value);
+    await db.instructions.setOperand(await find("prints_any", 77n), 1, { radix: 16 });
+    assert.match(await text("prints_any"), /printf\(a1, 0x4d, a2 \+ 5\)/);
+    await db.functions.setLocalVariable(address("measure"), "a1", { type: null });
+    await db.instructions.setOperand(await find("measure", 9n), 1, { enum: "mode" });
+    assert.match(await text("measure"), /\+ 8\) [!=]= DONE/);
+  });
+
   await test.step("a type that is in use cannot go", async () => {
     await assert.rejects(db.types.remove("point"), { code: "conflict", message: /needs it/ });
   });

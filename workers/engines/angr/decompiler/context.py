@@ -17,6 +17,7 @@ from engines.angr.decompiler.statics import Statics
 from engines.angr.decompiler.tree import Node
 from engines.angr.index import Block, Function, Switch
 from engines.angr.program import Program
+from engines.angr.ranges import around
 from engines.angr.slots.types import immediate, spell_number
 
 
@@ -98,12 +99,15 @@ class Context:
         return data.decode("latin-1")
 
     def chosen_spelling(self, constant: Any, value: int, size: int) -> str | None:
-        """An operand's enum or radix."""
-        address = self.address_of(constant)
-        for position, how in self._formats.get(address or -1, {}).items():
-            written = immediate(self._view.database, address or 0, position)
-            if written is not None and value in (written, to_signed(written, 4) % (1 << size * 8)):
-                return spell_number(self._view.library, how, written)
+        """An operand's enum or radix. angr may credit a constant to a later instruction."""
+        address = self.address_of(constant) if self._formats else None
+        block = around(sorted(self._function.blocks), address) if address is not None else None
+        for at, formats in self._formats.items():
+            if block is None or block.start <= at < block.end:
+                for position, how in formats.items():
+                    written = immediate(self._view.database, at, position) or 0
+                    if value in (written, to_signed(written, 4) % (1 << size * 8)):
+                        return spell_number(self._view.library, how, written)
         return None
 
     def _call_at(self, address: int | None) -> tuple[Block, c.Prototype] | None:
