@@ -19,17 +19,15 @@ _MODES = {
 }
 
 
-def decoder_for(image: Image, thumb: bool, detail: bool = False) -> capstone.Cs:
-    return _decoder(image.architecture, image.endian, thumb, detail)
+def decoder_for(image: Image, thumb: bool) -> capstone.Cs:
+    return _decoder(image.architecture, image.endian, thumb)
 
 
 @cache
-def _decoder(architecture: str, endian: str, thumb: bool, detail: bool) -> capstone.Cs:
+def _decoder(architecture: str, endian: str, thumb: bool) -> capstone.Cs:
     family, mode = _MODES.get(architecture, (capstone.CS_ARCH_ARM, capstone.CS_MODE_ARM))
     if thumb:
         mode |= capstone.CS_MODE_THUMB
     if endian == "big":
         mode |= capstone.CS_MODE_BIG_ENDIAN
-    decoder = capstone.Cs(family, mode)
-    decoder.detail = detail
-    return decoder
+    return capstone.Cs(family, mode)
