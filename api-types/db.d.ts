@@ -196,6 +196,7 @@ interface Import {
   /** its slot */
   address: bigint;
   name: string;
+  demangled: string | null;
   module: string | null;
   /** only when imported by it */
   ordinal: number | null;
@@ -207,6 +208,7 @@ interface Import {
 interface Entry {
   address: bigint;
   name: string;
+  demangled: string | null;
   kind: "entry" | "export";
   ordinal: number | null;
   forwarder: string | null;
@@ -348,9 +350,10 @@ interface Functions {
   getHash(at: Location): string;
   /**
    * What a function touches, in far fewer tokens than its pseudocode. `constants` leaves out
-   * addresses, stack adjustments, 0 and 1.
+   * addresses, stack adjustments, 0 and 1. Inferring the signature takes a decompilation on
+   * angr: `signature: false` leaves it null, for a quick survey of many functions.
    */
-  getSummary(at: Location): Summary;
+  getSummary(at: Location, options?: { signature?: boolean }): Summary;
   /**
    * Chains of direct calls from one function to another or to an import, shortest first, at
    * most `limit` (10; up to 1,000). Calls, not data flow. An import cannot be `from`: start
@@ -672,15 +675,15 @@ interface Segments {
 
 interface Imports {
   /**
-   * Imported functions and data, without symbol versions. An import's name, row, slot and
-   * thunk all mean the import to other methods.
+   * Imported functions and data, without symbol versions. `match` tries the name, demangled
+   * too. An import's name, row, slot and thunk all mean the import to other methods.
    */
   getAll(options?: { match?: Match; module?: Match }): Import[];
 }
 
 interface Entries {
   /**
-   * Entry points and exports.
+   * Entry points and exports. `match` tries the name, demangled too.
    */
   getAll(options?: { match?: Match }): Entry[];
 }

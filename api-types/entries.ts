@@ -4,7 +4,7 @@ import { address, match } from "./values.ts";
 
 export const entries = {
   "entries.getAll": {
-    doc: "Entry points and exports.",
+    doc: "Entry points and exports. `match` tries the name, demangled too.",
     example: 'db.entries.getAll().filter((entry) => entry.kind === "entry")',
     keywords:
       "list_exports, get_exports, get_entry_points, entrypoints, exported functions, entries.get_by_name, get_by_ordinal, get_forwarders",
@@ -14,6 +14,7 @@ export const entries = {
       z.object({
         address,
         name: z.string(),
+        demangled: z.string().nullable(),
         kind: z.enum(["entry", "export"]),
         ordinal: z.number().nullable(),
         forwarder: z.string().nullable(),

@@ -181,11 +181,11 @@ export const functions = {
   },
   "functions.getSummary": {
     doc:
-      "What a function touches, in far fewer tokens than its pseudocode. `constants` leaves out addresses, stack adjustments, 0 and 1.",
+      "What a function touches, in far fewer tokens than its pseudocode. `constants` leaves out addresses, stack adjustments, 0 and 1. Inferring the signature takes a decompilation on angr: `signature: false` leaves it null, for a quick survey of many functions.",
     example: 'db.functions.getSummary("main")',
     keywords:
       "analyze_function, analyze_funcs, func_profile, summarize, what does this function do, strings used by a function",
-    parameters: { at: location },
+    parameters: { at: location, options: options({ signature: z.boolean() }) },
     returns: appear(
       { name: "Summary" },
       functionRef.extend({

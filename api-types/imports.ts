@@ -5,7 +5,7 @@ import { address, match } from "./values.ts";
 export const imports = {
   "imports.getAll": {
     doc:
-      "Imported functions and data, without symbol versions. An import's name, row, slot and thunk all mean the import to other methods.",
+      "Imported functions and data, without symbol versions. `match` tries the name, demangled too. An import's name, row, slot and thunk all mean the import to other methods.",
     example: "db.imports.getAll({ match: /alloc|free/ })",
     keywords:
       "list_imports, get_imports, get_all_imports, libraries, dlls, api used, iat, plt, get_all_modules, get_module_by_name, get_module_count, get_module_at_index",
@@ -15,6 +15,7 @@ export const imports = {
       z.object({
         address: address.describe("its slot"),
         name: z.string(),
+        demangled: z.string().nullable(),
         module: z.string().nullable(),
         ordinal: z.number().nullable().describe("only when imported by it"),
         thunk: address.nullable().describe("its stub"),

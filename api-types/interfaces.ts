@@ -195,6 +195,7 @@ export interface Import {
   /** its slot */
   address: bigint;
   name: string;
+  demangled: string | null;
   module: string | null;
   /** only when imported by it */
   ordinal: number | null;
@@ -206,6 +207,7 @@ export interface Import {
 export interface Entry {
   address: bigint;
   name: string;
+  demangled: string | null;
   kind: "entry" | "export";
   ordinal: number | null;
   forwarder: string | null;
@@ -349,9 +351,10 @@ export interface AsyncFunctions {
   getHash(at: Location): Promise<string>;
   /**
    * What a function touches, in far fewer tokens than its pseudocode. `constants` leaves out
-   * addresses, stack adjustments, 0 and 1.
+   * addresses, stack adjustments, 0 and 1. Inferring the signature takes a decompilation on
+   * angr: `signature: false` leaves it null, for a quick survey of many functions.
    */
-  getSummary(at: Location): Promise<Summary>;
+  getSummary(at: Location, options?: { signature?: boolean }): Promise<Summary>;
   /**
    * Chains of direct calls from one function to another or to an import, shortest first, at
    * most `limit` (10; up to 1,000). Calls, not data flow. An import cannot be `from`: start
@@ -689,15 +692,15 @@ export interface AsyncSegments {
 
 export interface AsyncImports {
   /**
-   * Imported functions and data, without symbol versions. An import's name, row, slot and
-   * thunk all mean the import to other methods.
+   * Imported functions and data, without symbol versions. `match` tries the name, demangled
+   * too. An import's name, row, slot and thunk all mean the import to other methods.
    */
   getAll(options?: { match?: Match; module?: Match }): Promise<Import[]>;
 }
 
 export interface AsyncEntries {
   /**
-   * Entry points and exports.
+   * Entry points and exports. `match` tries the name, demangled too.
    */
   getAll(options?: { match?: Match }): Promise<Entry[]>;
 }

@@ -8,18 +8,19 @@ address, name or row. match = substring or RegExp. fn = {address,name}.
 db.functions.getAll({match,named,minSize}) → {address,name,size,named,callCount}[]; getAt(at)
 .getCallers(at), getCallees(at) → {address,name,calls,references}[]
 .findCalls(callee) → {address,caller:fn,args:{value,number,string}[]}[]
-.getSummary(at) → {signature,callers,callees,strings,globals,constants}
-db.pseudocode.decompile(at,{around}) → text; search(match) → {function,address,text}[]
+.getSummary(at) → {signature,callers,callees,strings,globals,constants}; in loops pass {signature:false}
+db.pseudocode.decompile(at,{around:lines}) → text; search(match,{functions}) (slow) → {function,address,text}[]
 db.instructions.getDisassembly(at) → text; getAll(at,{mnemonic}) → {address,mnemonic,text,operands:{kind,value}[]}[]
 db.xrefs.toEa(at), fromEa(at) → {from,to,kind,function:fn}[]
 db.strings.getAll({match}) → {address,text,functions:fn[]}[]; getAt(at) → text
 db.bytes.getBytesAt(at,size); getValueAt(at,"u32"|"pointer"|C type,{count}); find({pattern:"48 ?? c3"}|{text}|{immediate}) → {address,function}[]
-db.imports.getAll() → {address,name,module,callCount}[]; entries.getAll(), names.getAll({match}) → {address,name,kind}[]
+db.imports.getAll({match}) → {address,name,demangled,module,callCount}[]; entries.getAll(), names.getAll({match}) → {address,name,demangled,kind}[]
 db.segments.getAll() → {name,start,end,permissions}[]; db.metadata()
 db.names.setName(at,name,{sanitize,unique}); comments.setAt(at,text); functions.setLocalVariable(at,variable,{name,type}); types.parseDeclarations(c), applyAt(at,c)
+db.functions.getCallGraph({roots:[at],depth}) → {nodes:fn[],edges:{from,to}[]}; getPaths(from,to) → fn[][]
 db.diff(ida.open(path)) → {changed:{old:fn,new:fn}[],added,removed}`;
 
-const MORE = `Also (see reference): functions.{getCallGraph,getPaths,getFlowchart,getSignature,\
+const MORE = `Also (see reference): functions.{getFlowchart,getSignature,\
 getLocalVariables,getStackFrame,setStackVariable,getHash,create,remove} \
 instructions.{getSwitches,assemble,setOperand} pseudocode.{decompileAll,getCtree,getFieldAccesses} \
 xrefs.toField bytes.{getFixups,makePattern,patchBytesAt} names.{getAt,resolve,demangleName} \

@@ -20,6 +20,13 @@ Deno.test("the methods keep their promises on general.c", async (test) => {
   const many = `const place = (i) => ${text.start}n + BigInt(i);
     for (let i = 1; i <= 300; i++) db.names.setName(place(i), "n" + i);`;
 
+  await test.step("a summary can leave out the signature, and nothing else", async () => {
+    const whole = await db.functions.getSummary("main");
+    match(whole.signature, /^int main\(/);
+    const quick = await db.functions.getSummary("main", { signature: false });
+    deepStrictEqual(quick, { ...whole, signature: null });
+  });
+
   await test.step("a long run of renames behaves as a short one", async () => {
     const { value, edits } = await tried(`${many}
       const refusal = (() => { try { db.names.setName(place(1), "n300"); } catch (e) { return e; } })();
@@ -183,6 +190,30 @@ Deno.test("a C++ function answers to its demangled name", async () => {
     symbols.map(({ name }) => name).filter((name) => name.startsWith("_ZNK6Square")).sort(),
   );
   await rejects(db.functions.getAt("Square::aera"), { message: /Did you mean "Square::area"/ });
+});
+
+Deno.test("C++ imports and exports match and show their demangled names", async () => {
+  await using space = await workspace();
+  const source = join(space.folder, "parts.cpp");
+  Deno.writeTextFileSync(
+    source,
+    `namespace far { int find(int); }
+     struct Part { int id; Part(); };
+     Part::Part() : id(far::find(1)) {}`,
+  );
+  const { path } = await buildFixture(pathToFileURL(source), {
+    kind: "library",
+    flags: ["-fvisibility=default"],
+  });
+  const { db } = await space.open({}, path);
+  const spellings = (rows) => rows.map(({ name, demangled }) => [name, demangled]).sort();
+  deepStrictEqual(spellings(await db.imports.getAll({ match: "far::find" })), [
+    ["_ZN3far4findEi", "far::find(int)"],
+  ]);
+  deepStrictEqual(spellings(await db.entries.getAll({ match: /^Part::/ })), [
+    ["_ZN4PartC1Ev", "Part::Part()"],
+    ["_ZN4PartC2Ev", "Part::Part()"],
+  ]);
 });
 
 Deno.test("a library's calls through its own stubs are calls of its functions", async () => {

@@ -1,10 +1,16 @@
+import { demangleMatching } from "./demangling.ts";
 import type { Implementations } from "./implementation.ts";
-import { filterMatching } from "./matching.ts";
 import { recall } from "./recall.ts";
 
 export const entries: Implementations<`entries.${string}`> = {
   async "entries.getAll"(context, { options: { match } = {} }) {
     const all = await recall(context, "everything", "entries.all", {});
-    return await filterMatching(context, all, match, ({ name }) => name);
+    const rows = await demangleMatching(context, all, match);
+    return rows.map(([{ address, name, ...rest }, demangled]) => ({
+      address,
+      name,
+      demangled,
+      ...rest,
+    }));
   },
 };

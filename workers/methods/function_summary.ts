@@ -14,6 +14,7 @@ const STACK_POINTER = /^\$?([re]?sp|[re]bp|fp|x29)$/;
 export async function summarize(
   context: Context,
   found: EngineFunction,
+  wanted: { signature: boolean },
 ): Promise<WireResult<"functions.getSummary">> {
   const spans = spansOf(found);
   const instructions = await analyseInstructions(context, spans);
@@ -40,7 +41,7 @@ export async function summarize(
   return {
     ...toRef(found),
     size: sizeOf(toSpan(found.chunks[0])),
-    signature: await signatureOf(context, found.address),
+    signature: wanted.signature ? await signatureOf(context, found.address) : null,
     callers: (await callersOf(context, found.address)).map(toRef),
     callees: callees.map(toRef),
     strings: [...strings],

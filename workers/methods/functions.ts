@@ -169,7 +169,7 @@ export const functions: Implementations<`functions.${string}`> = {
     return await hashFunction(context, await locateFunction(context, at));
   },
 
-  async "functions.getSummary"(context, { at }) {
-    return await summarize(context, await locateOwnFunction(context, at));
+  async "functions.getSummary"(context, { at, options: { signature = true } = {} }) {
+    return await summarize(context, await locateOwnFunction(context, at), { signature });
   },
 };
