@@ -45,9 +45,11 @@ export function fitBudget(
   }
   const textRoom = Math.min(Math.max(budget - output.length, 0), maxText);
   if (text.length > textRoom) {
-    const { size } = reply;
+    const [{ size }, whole] = [reply, text];
     text = cut(text, textRoom, (kept) => {
-      const rows = size?.endsWith("rows") ? `${kept.split("\n").length - 1} of ` : "";
+      // Neither the header nor a row that was cut counts.
+      const complete = whole.slice(0, kept.length + 1).split("\n").length - 2;
+      const rows = size?.endsWith("rows") ? `${Math.max(complete, 0)} of ` : "";
       const extent = rows ? `: ${rows}${size} shown` : size ? `: it has ${size}` : "";
       return `[Cut${extent}. The whole value is in _.]`;
     });

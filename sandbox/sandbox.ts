@@ -249,7 +249,9 @@ export class Sandbox implements AsyncDisposable {
       line === undefined ? ` Also ${message}` : ` Also at ${line}:${column}: ${message}`
     );
     const line = oneLine(excerpt(source, problems[0]));
-    return { ...first, message: first.message + (line && ` In \`${line}\``) + also.join("") };
+    // A message may end in a signature, which the quoted code must not seem to be part of.
+    const quoted = line && `${/[.?]$/.test(first.message) ? "" : "."} In \`${line}\``;
+    return { ...first, message: first.message + quoted + also.join("") };
   }
 
   async #failure(ending: Ending, source: Source, cell: number): Promise<ErrorData | undefined> {

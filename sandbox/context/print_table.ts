@@ -59,7 +59,12 @@ function cellText(value: unknown, room: number, printing: Printing): string {
 }
 
 /** A header and one line per row. Rows are left off once the lines are longer than `room`. */
-export function tableLines(rows: Row[], room: number, printing: Printing): string[] {
+export function tableLines(
+  rows: Row[],
+  room: number,
+  printing: Printing,
+  widestColumn = WIDEST_COLUMN,
+): string[] {
   const columns = Object.keys(rows[0]);
   const table = [columns.map((column) => printing.paint("bold", keyText(column)))];
   let used = 0;
@@ -72,7 +77,7 @@ export function tableLines(rows: Row[], room: number, printing: Printing): strin
   const widths = columns.map((_, index) =>
     table.reduce((widest, cells) => {
       const width = visibleLength(cells[index]);
-      return width > WIDEST_COLUMN ? widest : Math.max(widest, width);
+      return width > widestColumn ? widest : Math.max(widest, width);
     }, 0)
   );
   const pad = (cell: string, index: number) =>
@@ -86,5 +91,5 @@ export function tableLines(rows: Row[], room: number, printing: Printing): strin
 export function formatTable(rows: object[]): string {
   if (rows.length === 0) return "";
   const printing = { paint: plain, parents: [] };
-  return tableLines(rows.map((row) => ({ ...row })), Infinity, printing).join("\n");
+  return tableLines(rows.map((row) => ({ ...row })), Infinity, printing, Infinity).join("\n");
 }

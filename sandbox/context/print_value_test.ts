@@ -53,6 +53,8 @@ Deno.test("like rows print as a table, whose text is quoted only where it could 
   ];
   assert.equal(await c.text(code), table.join("\n"));
   assert.equal(formatTable([{ a: "\x1b", b: 1 }]), 'a         b\n"\\u001b"  1');
+  const lines = formatTable([{ a: "x".repeat(60), b: "y" }, { a: "x", b: "y" }]).split("\n");
+  assert.deepEqual(lines.map(({ length }) => length), [63, 63, 63]);
 });
 
 Deno.test("text from a sample cannot act on a terminal, wherever it is printed", async () => {
@@ -123,6 +125,7 @@ Deno.test("a reply is whole, or within its budget and says that it was cut", asy
     cut.match(/\[Cut: (\d+) of 60 rows shown. The whole value is in _\.\]$/)[1],
     `${cut.match(/ row$/gm).length}`,
   );
+  assert.match(await c.text('[{ a: "x".repeat(900) }]', { maxOutput: 200 }), /Cut: 0 of 1 rows/);
 });
 
 Deno.test("a value far larger than memory prints within the budget", async () => {
