@@ -1,5 +1,5 @@
 // The flags that several subcommands share, and what they mean to the library.
-import type { HandleOptions } from "../runtime/mod.ts";
+import { absolutePath, type HandleOptions } from "../runtime/mod.ts";
 import { type Flags, UsageError, type Values } from "./command.ts";
 
 const KEEP_ALIVE = 600;
@@ -82,14 +82,15 @@ export function handleOptions(values: Values<typeof CELL_FLAGS>, agent: string):
     roots: values.root,
     agent: values.agent ?? agent,
     home: values.home,
-    idaDir: values["ida-dir"],
-    python: values.python,
+    idaDir: values["ida-dir"] && absolutePath(values["ida-dir"]),
+    // A bare name is looked up on PATH.
+    python: values.python?.startsWith("~") ? absolutePath(values.python) : values.python,
     keepAlive: numberOf("--keep-alive", values["keep-alive"]) ?? KEEP_ALIVE,
     timeout: numberOf("--timeout", values.timeout) ?? TIMEOUT,
     maxOutput: numberOf("--max-output", values["max-output"], 1),
     check: !values["no-check"],
     sandboxMemory: numberOf("--sandbox-memory", values["sandbox-memory"], 64),
     engineMemory: numberOf("--engine-memory", values["engine-memory"], 1),
-    trace: values.trace,
+    trace: values.trace && absolutePath(values.trace),
   };
 }

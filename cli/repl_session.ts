@@ -1,8 +1,7 @@
 import { statSync } from "node:fs";
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import {
+  absolutePath,
   CELL_MARKER,
   type CellResult,
   type DatabaseHandle,
@@ -42,7 +41,7 @@ export function isCommand(line: string): boolean {
 /** A path as it is typed in a shell. */
 function pathOf(typed: string, usage: string): string {
   if (typed === "") throw new IdacodeError("invalid_argument", `Name the file, as in ${usage}.`);
-  return resolve(typed.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=[\\/])/, homedir));
+  return absolutePath(typed.replace(/^(["'])(.*)\1$/, "$2"));
 }
 
 /** What a REPL does with its entries. */

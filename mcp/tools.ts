@@ -35,11 +35,20 @@ async function collect(cell: string, request: ToolRequest): Promise<ToolReply> {
   return { text: formatReply(result) || "(no value)", ...(!result.ok && { isError: true }) };
 }
 
+/** Or all, if none is. Otherwise a database from an hour ago would answer every bare `wait`. */
+async function stillAnalyzing(handles: DatabaseHandle[]): Promise<DatabaseHandle[]> {
+  const states = await Promise.all(
+    handles.map((one) => one.db.status().then(({ state }) => state, () => "failed")),
+  );
+  const unready = handles.filter((_, index) => ["queued", "analyzing"].includes(states[index]));
+  return unready.length > 0 ? unready : handles;
+}
+
 async function waitForAnalysis(names: string[], request: ToolRequest): Promise<ToolReply> {
   const { manager } = request;
   const handles = names.length > 0
     ? await Promise.all(names.map((name) => manager.resolve(name)))
-    : await manager.handles();
+    : await stillAnalyzing(await manager.handles());
   if (handles.length === 0) await manager.resolve();
   // A handle's id is told only to whoever has it already.
   const label = (handle: DatabaseHandle) =>

@@ -127,11 +127,14 @@ export class DatabaseManager implements AsyncDisposable {
       handles.every((one) => one.databaseId === first.databaseId);
     if (handles.length === 1 || shared) return first;
     if (handles.length === 0 && this.#named.size === 1) return await this.resolve(...this.#named);
+    const paths = [...new Set(handles.map(({ path }) => JSON.stringify(path)))].slice(0, 5);
     throw new IdacodeError(
       "invalid_argument",
       handles.length === 0
         ? "No database is open. Pass the binary's path as `database`."
-        : `${handles.length} handles are open. Pass yours, or a path, as \`database\`.`,
+        : `${handles.length} handles are open. Pass yours as \`database\`, or a path: ${
+          paths.join(", ")
+        }.`,
     );
   }
 

@@ -23,6 +23,7 @@ export type {
   StoredDatabase,
 } from "../workers/mod.ts";
 export {
+  absolutePath,
   cacheDirectory,
   homeDirectory,
   inspectInput,

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { IdacodeError } from "../api-types/mod.ts";
-import { cacheDirectory, type InputFile, type Load } from "../workers/mod.ts";
+import { absolutePath, cacheDirectory, type InputFile, type Load } from "../workers/mod.ts";
 
 /** With the links resolved in as much of it as exists. */
 export function realPath(path: string): string {
-  const absolute = resolve(path);
+  const absolute = absolutePath(path);
   if (existsSync(absolute)) return Deno.realPathSync(absolute);
   const parent = dirname(absolute);
   return parent === absolute ? absolute : join(realPath(parent), basename(absolute));
@@ -20,7 +20,8 @@ function namesBelow(folder: string, path: string): string[] | null {
 }
 
 function givenRoot(folder: string): string {
-  if (existsSync(folder) && Deno.statSync(folder).isDirectory) return realPath(folder);
+  const real = realPath(folder);
+  if (existsSync(real) && Deno.statSync(real).isDirectory) return real;
   throw new IdacodeError(
     "invalid_argument",
     `The root ${JSON.stringify(folder)} is not a folder. Name one that exists.`,

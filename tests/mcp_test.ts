@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { homedir } from "node:os";
+import { basename, join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js";
@@ -96,7 +97,7 @@ Deno.test("handles are private, and closing a path keeps its variables", async (
   assert.match(await call("execute_ts", { database: second, code: "secret" }), /^FAILED/);
   const ambiguous = await call("execute_ts", { code: "1" });
   const listed = await call("list_databases");
-  assert.match(ambiguous, /^FAILED.*2 handles/);
+  assert.match(ambiguous, /^FAILED.*2 handles.*sample"/);
   assert.match(listed, /sample" angr .*2 leases/);
   for (const text of [ambiguous, listed, await call("wait")]) assert.ok(!text.includes(first));
 
@@ -138,6 +139,35 @@ Deno.test("slow work replies with its state, reports progress and is collected l
   assert.equal(await collect({ cell }), "42");
   assert.match(await call("wait", { cell }), /^FAILED.*was collected/);
   assert.match(await collect({ cell: endless, cancel: true }), /^FAILED.*cancelled/);
+});
+
+Deno.test("a bare wait is for what is still being analysed", async () => {
+  await using space = await workspace();
+  writeFileSync(join(space.folder, "slow"), new Uint8Array([...readFileSync(space.path), 0]));
+  const trap = engineTrap(space.root, "/input/slow", "wait");
+  await using server = await connect(space, ["--reply-within", "0.3"], trap);
+  const { call, open } = server;
+  await until(async () => /^ready/.test(await call("wait", { databases: ["sample"] })));
+  await open({ path: "slow" });
+  await trap.reached();
+  assert.match(await call("wait"), /^\S.*slow: analyzing.*\nNone is ready/);
+  trap.release();
+});
+
+Deno.test("~ is the user's folder in flags, tool calls and cells", async () => {
+  await using space = await workspace();
+  // The caches stay where they are, so that nothing is installed again.
+  const cache = Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache");
+  const env = { HOME: space.root, XDG_CACHE_HOME: cache };
+  const folder = `~/${basename(space.folder)}`;
+  const flags = ["--home", "~/home", "--root", folder, "--allow-export"];
+  await using server = await connect(space, flags, { env });
+  const run = (code) => server.call("execute_ts", { database: `${folder}/sample`, code });
+  assert.ok((await run("db.metadata().path")).endsWith(space.path));
+  assert.ok(await space.owner());
+  await run(`db.export("binary", "${folder}/copy")`);
+  assert.ok(existsSync(join(space.folder, "copy")) && !existsSync(join(space.folder, "~")));
+  assert.match(await run('ida.open("~/other")'), /^FAILED.*outside the roots/);
 });
 
 Deno.test("starting has no side effects, files preload, and the input's end ends it", async () => {

@@ -1,11 +1,17 @@
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 
 const standard = envPaths("idacode", { suffix: "" });
 
+/** A path as it was typed. No shell expands `~` in an MCP configuration, a tool call or a cell. */
+export function absolutePath(typed: string): string {
+  return resolve(typed.replace(/^~(?=$|[\\/])/, homedir));
+}
+
 /** Holds databases, the registry and traces. */
 export function homeDirectory(named?: string): string {
-  return resolve(named || Deno.env.get("IDACODE_HOME") || standard.data);
+  return absolutePath(named || Deno.env.get("IDACODE_HOME") || standard.data);
 }
 
 /** Holds what can be made again. It lies apart, so that a new home installs nothing. */

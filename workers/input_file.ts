@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
 import { IdacodeError } from "../api-types/mod.ts";
+import { absolutePath } from "./home.ts";
 
 /** `unknown` may still be something that an engine loads, such as a COFF object. */
 export type InputKind = "executable" | "database" | "core" | "hex" | "unknown";
@@ -54,7 +54,7 @@ function kindOf(head: Uint8Array): InputKind {
 /** Finds the file and tells its kind from its first bytes. Throws `open_failed`. */
 export function inspectInput(named: string): InputFile {
   try {
-    const path = Deno.realPathSync(resolve(named));
+    const path = Deno.realPathSync(absolutePath(named));
     const stat = Deno.statSync(path);
     if (stat.isDirectory) throw cannotOpen(named, "it is a folder. Name a binary inside it.");
     if (!stat.isFile) throw cannotOpen(named, "it is a device or a pipe. Copy it to a file.");

@@ -5,7 +5,13 @@ export { type DatabaseSpec, type Load, specifyDatabase } from "./database_spec.t
 export { engineCommand, type EngineName, installedEnginePython } from "./engine_command.ts";
 export { ensureUv, findUv, installedPython, pythonEnvironment } from "./environment.ts";
 export { isLocked, lock, tryLock } from "./file_lock.ts";
-export { cacheDirectory, homeDirectory, privateDirectory, writeJsonAtomically } from "./home.ts";
+export {
+  absolutePath,
+  cacheDirectory,
+  homeDirectory,
+  privateDirectory,
+  writeJsonAtomically,
+} from "./home.ts";
 export { findIda, findIdaPlugin } from "./ida_install.ts";
 export { listIdaInstances } from "./ida_instances.ts";
 export { type InputFile, inspectInput, sha256Of, stampOf } from "./input_file.ts";
