@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import {
   type CellResult,
@@ -90,6 +91,10 @@ export default command({
       throw new UsageError(
         "Give the code once: with -c CODE, as a script file, or as - for input.",
       );
+    }
+    const script = positionals.at(1);
+    if (script && /[()]/.test(script) && !existsSync(script)) {
+      throw new UsageError(`There is no script ${JSON.stringify(script)}. Put -c before code.`);
     }
     const results: CellResult[] = [];
     for await (const result of runCells(positionals, values)) {

@@ -1,5 +1,5 @@
 import { count, IdacodeError } from "../runtime/mod.ts";
-import { command } from "./command.ts";
+import { command, UsageError } from "./command.ts";
 import { EDIT_FLAGS, numberOf, OPEN_FLAGS } from "./flags.ts";
 import { oneLine } from "./history.ts";
 import { openAnalyzed } from "./open_handle.ts";
@@ -14,6 +14,9 @@ export default command({
   positionals: [1, 2],
   async run(values, [file, named]) {
     const asked = numberOf("CELL", named, 1);
+    if (!values["allow-write"] && !values["allow-patch"]) {
+      throw new UsageError("Undoing is an edit: add --allow-write, or --allow-patch for bytes.");
+    }
     await using handle = await openAnalyzed(file, values);
     const cell = asked ??
       (await handle.history()).findLast((one) => !one.undoes && !one.undoneBy)?.cell;

@@ -149,6 +149,20 @@ Deno.test("remove asks before it deletes edits, and never deletes the sample", a
   assert.ok(existsSync(space.path));
 });
 
+Deno.test("after a rebuild, history shows the way to the old build's edits", async () => {
+  await using space = await workspace();
+  await space.run(["exec", "sample", "--allow-write", "-c", 'db.names.setName("main", "kept")']);
+  Deno.writeFileSync(space.path, new Uint8Array(1), { append: true });
+  const { stdout } = await space.run(["history", "sample"]);
+  const [, copy] = /no edits\.\nAnother .* has 1 edit\. .* at (".*")\.$/m.exec(stdout);
+  assert.match((await space.run(["history", JSON.parse(copy)])).stdout, /"main" → "kept"/);
+});
+
+Deno.test("code without -c, and undo without its flag, are told what is missing", async () => {
+  assert.match((await idacode(["exec", "sample", "db.metadata()"])).stderr, /Put -c before/);
+  assert.match((await idacode(["undo", "sample"])).stderr, /add --allow-write/);
+});
+
 Deno.test("cells are traced privately, and their text stays text on a terminal", async () => {
   await using space = await workspace();
   const hostile = "\u001b]0;title\u0007\u009b2J\u202egpj";

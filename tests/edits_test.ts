@@ -153,7 +153,10 @@ Deno.test("undo reverts an old cell, reports what others changed, and can be und
   assert.deepEqual(await names(), [generated, "theirs"]);
   await assert.rejects(first.db.history.undo(), { code: "not_found" });
 
-  assert.match((await space.run(["undo", "sample", "3"])).stderr, /denied.*--allow-write/);
+  assert.match(
+    (await space.run(["undo", "sample", "3", "--allow-patch"])).stderr,
+    /denied.*--allow-write/,
+  );
   assert.equal((await space.run(["undo", "sample", "3", "--allow-write"])).code, 0);
   assert.deepEqual(await names(), ["one", "theirs"]);
   assert.match((await space.run(["undo", "sample", "--allow-write"])).stdout, /of cell 2\./);

@@ -26,6 +26,8 @@ export interface StoredDatabase extends Label {
   /** `null` if the journal cannot be read. */
   edits: number | null;
   proposals: number;
+  /** On angr, our copy of the sample, which opens this database once the file is gone or rebuilt. */
+  copy: string | null;
 }
 
 const LABEL_FILE = "database.json";
@@ -81,7 +83,9 @@ export function storedDatabases(home: string): StoredDatabase[] {
     const bytes = globSync("**", { cwd: directory })
       .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
       .reduce((sum, stat) => sum + (stat?.isFile() ? stat.size : 0), 0);
-    return { ...label, id, home, bytes, ...countEdits(directory) };
+    const [kept] = globSync("input/{*,.*}", { cwd: directory });
+    const copy = kept ? join(directory, kept) : null;
+    return { ...label, id, home, bytes, copy, ...countEdits(directory) };
   });
 }
 
