@@ -69,5 +69,7 @@ export function capResult(value: unknown, limit: number, name = "result"): Cappe
   const cuts: string[] = [];
   // `null` must always fit.
   const kept = fit(value, Math.max(limit, 4), name, cuts);
-  return kept === undefined ? { value: null, cuts: [`${name} was left out`] } : { value: kept, cuts };
+  return kept === undefined
+    ? { value: null, cuts: [`${name} was left out`] }
+    : { value: kept, cuts };
 }

@@ -24,7 +24,10 @@ export function hex(address: bigint): string {
 /** Rows of the API, as a cell's value would reach the page. */
 function typed(value: unknown): TypedValue {
   return JSON.parse(
-    JSON.stringify(value, (_, field) => typeof field === "bigint" ? { $bigint: hex(field) } : field),
+    JSON.stringify(
+      value,
+      (_, field) => typeof field === "bigint" ? { $bigint: hex(field) } : field,
+    ),
   );
 }
 

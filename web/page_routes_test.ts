@@ -7,9 +7,14 @@ Deno.test("the link for --open gives the token once, and the bundle names no pat
   await using server = await startServer(routes, { command: "dashboard", files: [] });
   const logIn = async (key) => {
     const headers = { authorization: `Bearer ${key}` };
-    return (await (await fetch(`${server.url}/api/login`, { method: "POST", headers })).json()).result;
+    return (await (await fetch(`${server.url}/api/login`, { method: "POST", headers })).json())
+      .result;
   };
-  assert.deepEqual([await logIn(ticket), await logIn(ticket), await logIn(token)], [token, undefined, token]);
+  assert.deepEqual([await logIn(ticket), await logIn(ticket), await logIn(token)], [
+    token,
+    undefined,
+    token,
+  ]);
   const script = await (await fetch(`${server.url}/page.js`)).text();
   assert.ok(script.includes("cm-editor") && !script.includes(import.meta.dirname));
 });
