@@ -467,19 +467,20 @@ interface Pseudocode {
 
 interface Xrefs {
   /**
-   * References to an address, an import or a range, pointers in data included. A string's
-   * row means all its bytes. Fall-through is no xref; a tail call is a jump.
+   * References to an address, an import, a range or a list of places, pointers in data
+   * included. A string's row means all its bytes. Fall-through is no xref; a tail call is a
+   * jump.
    */
   toEa(
-    at: { start: Location; end: Location } | Location,
+    at: { start: Location; end: Location } | Location | Location[],
     options?: { kind?: "call" | "jump" | "read" | "write" | "offset" },
   ): Xref[];
   /**
-   * References from the one item at an address, from a range, or from a whole function given
-   * its name or row.
+   * References from the one item at an address, from a range, from a whole function given
+   * its name or row, or from a list of places.
    */
   fromEa(
-    at: { start: Location; end: Location } | Location,
+    at: { start: Location; end: Location } | Location | Location[],
     options?: { kind?: "call" | "jump" | "read" | "write" | "offset" },
   ): Xref[];
   /**

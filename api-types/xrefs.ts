@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { appear, type Method, options } from "./method.ts";
-import { address, functionRef, locationOrRange } from "./values.ts";
+import { address, functionRef, location, locationOrRange } from "./values.ts";
 
 const kind = z.enum(["call", "jump", "read", "write", "offset"]);
+
+const places = z.union([...locationOrRange.options, z.array(location)]);
 
 const xrefList = z.array(appear(
   { name: "Xref" },
@@ -17,20 +19,20 @@ const xrefList = z.array(appear(
 export const xrefs = {
   "xrefs.toEa": {
     doc:
-      "References to an address, an import or a range, pointers in data included. A string's row means all its bytes. Fall-through is no xref; a tail call is a jump.",
+      "References to an address, an import, a range or a list of places, pointers in data included. A string's row means all its bytes. Fall-through is no xref; a tail call is a jump.",
     example: 'db.xrefs.toEa("getenv", { kind: "call" })',
     keywords:
       "xrefs_to, get_xrefs_to, get_xrefs, list_cross_references, code_refs_to_ea, data_refs_to_ea, calls_to_ea, reads_of_ea, writes_to_ea, who uses, who writes a global, references, jumps_to_ea",
-    parameters: { at: locationOrRange, options: options({ kind }) },
+    parameters: { at: places, options: options({ kind }) },
     returns: xrefList,
   },
   "xrefs.fromEa": {
     doc:
-      "References from the one item at an address, from a range, or from a whole function given its name or row.",
+      "References from the one item at an address, from a range, from a whole function given its name or row, or from a list of places.",
     example: 'db.xrefs.fromEa("main", { kind: "offset" })',
     keywords:
       "xrefs_from, get_xrefs_from, code_refs_from_ea, data_refs_from_ea, calls_from_ea, outgoing references, jumps_from_ea",
-    parameters: { at: locationOrRange, options: options({ kind }) },
+    parameters: { at: places, options: options({ kind }) },
     returns: xrefList,
   },
   "xrefs.toField": {

@@ -68,6 +68,23 @@ export const xrefs: Case[] = [
     },
   },
   {
+    name: "xrefs.toEa and xrefs.fromEa take a list, and give each xref once",
+    on: GENERAL,
+    async run({ db, truth, at }) {
+      const calls = { kind: "call" } as const;
+      const sites = [...await truth.sites("getenv"), ...await truth.sites("log_error")]
+        .sort((a, b) => Number(a - b));
+      const to = await db.xrefs.toEa([at("log_error"), "getenv", at("log_error")], calls);
+      assert.deepEqual(to.map(({ from }) => from), sites);
+      const from = await db.xrefs.fromEa([...sites.toReversed(), sites[0]], calls);
+      assert.deepEqual(from.map(({ from }) => from), sites);
+      const [text] = await db.strings.getAll({ match: "licence refused" });
+      const users = (await db.xrefs.toEa([text, text.address])).map((xref) => xref.function);
+      assert.deepEqual(users.map((user) => user?.address), [at("check_licence")]);
+      assert.deepEqual([await db.xrefs.toEa([]), await db.xrefs.fromEa([])], [[], []]);
+    },
+  },
+  {
     name: "xrefs.fromEa has every rip-relative operand that objdump shows",
     on: SYSTEM,
     async run({ db, truth }) {

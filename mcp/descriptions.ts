@@ -11,7 +11,7 @@ db.functions.getAll({match,named,minSize}) → {address,name,size,named,callCoun
 .getSummary(at) → {signature,callers,callees,strings,globals,constants}; in loops pass {signature:false}
 db.pseudocode.decompile(at,{around:lines}) → text; search(match,{functions}) (slow) → {function,address,text}[]
 db.instructions.getDisassembly(at) → text; getAll(at,{mnemonic}) → {address,mnemonic,text,operands:{kind,value}[]}[]
-db.xrefs.toEa(at), fromEa(at) → {from,to,kind,function:fn}[]
+db.xrefs.toEa(at|at[]), fromEa(at|at[]) → {from,to,kind,function:fn}[]
 db.strings.getAll({match}) → {address,text,functions:fn[]}[]; getAt(at) → text
 db.bytes.getBytesAt(at,size); getValueAt(at,"u32"|"pointer"|C type,{count}); find({pattern:"48 ?? c3"}|{text}|{immediate}) → {address,function}[]
 db.imports.getAll({match}) → {address,name,demangled,module,callCount}[]; entries.getAll(), names.getAll({match}) → {address,name,demangled,kind}[]

@@ -1,5 +1,5 @@
 import type { LocationArgument } from "../../api-types/mod.ts";
-import type { EngineXref, Range } from "../contract/mod.ts";
+import type { EngineXref, Hex } from "../contract/mod.ts";
 import { usesOf } from "./callers.ts";
 import type { Context } from "./context.ts";
 import { fieldXrefs } from "./field_xrefs.ts";
@@ -14,34 +14,26 @@ import {
   locateScope,
   spansOf,
 } from "./locations.ts";
-import { collect } from "./pacing.ts";
+import { collect, inBatches, pause } from "./pacing.ts";
 import { bySource, xrefsFrom, xrefsTo } from "./references.ts";
-import { rangeAt, toHex, toRange } from "./spans.ts";
+import { merged, rangeAt, type Span, spanAround, toHex, toRange, toSpan } from "./spans.ts";
 import { encodeText } from "./text.ts";
 
 export const xrefs: Implementations<`xrefs.${string}`> = {
   async "xrefs.toEa"(context, { at: given, options: { kind } = {} }) {
-    const at = await expandSegment(context, given);
-    if (isRange(at)) {
-      return ofKind(
-        context,
-        await xrefsTo(context, [toRange(await locateRange(context, at))]),
-        kind,
-      );
-    }
-    const text = stringRange(at);
-    const found = text
-      ? await xrefsTo(context, [text])
-      : await usesOf(context, [toHex(await locateItem(context, at))]);
+    const at = Array.isArray(given) ? given : await expandSegment(context, given);
+    const found = Array.isArray(at) || !isRange(at)
+      ? await xrefsToPlaces(context, [at].flat())
+      : await xrefsTo(context, [toRange(await locateRange(context, at))]);
     return ofKind(context, found, kind);
   },
 
   async "xrefs.fromEa"(context, { at: given, options: { kind } = {} }) {
-    const at = await expandSegment(context, given);
-    const ranges = isRange(at)
-      ? (await locateScope(context, at)).map(toRange)
-      : await sourceRanges(context, at);
-    return ofKind(context, await xrefsFrom(context, ranges), kind);
+    const at = Array.isArray(given) ? given : await expandSegment(context, given);
+    const spans = Array.isArray(at) || !isRange(at)
+      ? await sourceSpans(context, [at].flat())
+      : await locateScope(context, at);
+    return ofKind(context, await xrefsFrom(context, spans.map(toRange)), kind);
   },
 
   "xrefs.toField": (context, { type, member }) => fieldXrefs(context, type, member),
@@ -56,20 +48,39 @@ async function ofKind(context: Context, found: EngineXref[], kind?: EngineXref["
   return rows.sort(bySource);
 }
 
-/** Linkers let one string be the tail of another, so a string's row stands for all its bytes. */
-function stringRange(at: LocationArgument): Range | null {
-  if (typeof at !== "object" || typeof at.text !== "string" || !("encoding" in at)) return null;
-  const bytes = encodeText(at.text, at.encoding === "utf-8" ? "utf-8" : "utf-16le");
-  return rangeAt(at.address, Math.max(1, bytes.length));
+async function xrefsToPlaces(context: Context, places: LocationArgument[]): Promise<EngineXref[]> {
+  const texts = merged(places.flatMap((at) => stringSpan(at) ?? []));
+  const addresses: Hex[] = [];
+  for (const at of places) {
+    const address = await locateItem(context, at);
+    if (!spanAround(texts, address)) addresses.push(toHex(address));
+    await pause(context);
+  }
+  return (await xrefsTo(context, texts.map(toRange))).concat(await usesOf(context, addresses));
 }
 
-async function sourceRanges(context: Context, at: LocationArgument): Promise<Range[]> {
-  const address = await locateMapped(context, at);
-  // A head has a name too, but stands for its one item.
-  if (typeof at === "string" || (typeof at === "object" && "name" in at && at.kind !== "code")) {
-    const found = await functionAround(context, address);
-    if (found?.address === toHex(address)) return spansOf(found).map(toRange);
+/** Linkers let one string be the tail of another, so a string's row stands for all its bytes. */
+function stringSpan(at: LocationArgument): Span | null {
+  if (typeof at !== "object" || typeof at.text !== "string" || !("encoding" in at)) return null;
+  const bytes = encodeText(at.text, at.encoding === "utf-8" ? "utf-8" : "utf-16le");
+  return { start: at.address, end: at.address + BigInt(Math.max(1, bytes.length)) };
+}
+
+async function sourceSpans(context: Context, places: LocationArgument[]): Promise<Span[]> {
+  const spans: Span[] = [];
+  const items: Hex[] = [];
+  for (const at of places) {
+    const address = await locateMapped(context, at);
+    // A head has a name too, but stands for its one item.
+    const mayBeFunction = typeof at === "string" ||
+      (typeof at === "object" && "name" in at && at.kind !== "code");
+    const found = mayBeFunction ? await functionAround(context, address) : null;
+    if (found?.address === toHex(address)) spans.push(...spansOf(found));
+    else items.push(toHex(address));
+    await pause(context);
   }
-  const [head] = await context.ask("heads.at", { addresses: [toHex(address)] });
-  return [head ? rangeAt(head.address, head.size) : rangeAt(address)];
+  const heads = await inBatches(items, (addresses) => context.ask("heads.at", { addresses }));
+  return merged(spans.concat(heads.map((head, index) => {
+    return toSpan(head ? rangeAt(head.address, head.size) : rangeAt(items[index]));
+  })));
 }
