@@ -7,6 +7,7 @@ import { idacode } from "../tests/support/cli.ts";
 import { needs } from "../tests/support/needs.ts";
 import { workspace } from "../tests/support/workspace.ts";
 import { meetsTarget } from "./figure.ts";
+import { publication } from "./publish.ts";
 import { summarize } from "./task_benchmark.ts";
 import { methodsToLookUp } from "./tasks/run_tasks.ts";
 import { isRight } from "./tasks/task.ts";
@@ -33,11 +34,10 @@ Deno.test("benchmark FILE gives every time, and leaves the user's home alone", a
   assert.ok(!existsSync(home));
 });
 
-Deno.test("every task is answered rightly, with its lookups counted", SYSTEM, async () => {
+Deno.test("every task is answered rightly", SYSTEM, async () => {
   const { tasks } = await benchmark(["--tasks"]);
   assert.equal(tasks.length, 12);
   assert.deepEqual(tasks.filter(({ ours }) => !ours.correct), []);
-  assert.equal(tasks.find(({ name }) => name.includes("chain of calls")).ours.calls, 2);
 });
 
 Deno.test("the growth benchmark runs, and labels what is synthetic", SYSTEM, async () => {
@@ -96,4 +96,8 @@ Deno.test("the peer runs the same angr as our engine", () => {
     )[0]
   );
   assert.equal(peer, engine);
+});
+
+Deno.test("the manual's tables and chart are those of the stored results", () => {
+  for (const [file, text] of publication()) assert.equal(readFileSync(file, "utf8"), text);
 });

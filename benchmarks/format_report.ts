@@ -55,6 +55,12 @@ function figureRow(figure: Report["figures"][number]): Record<string, string> {
   };
 }
 
+/** The rows that the README repeats. */
+export function formatHeadline({ figures }: Report): string {
+  const rows = figures.filter(({ name }) => /^Wrong|over the bulk|a known bash/.test(name));
+  return table(rows.map((figure) => ({ ...figureRow(figure), Target: "" })));
+}
+
 function taskTable(tasks: NonNullable<Report["tasks"]>): string {
   return table(tasks.map(({ name, kind, ours, peer }) => {
     const both = (show: (outcome: Outcome) => string) =>

@@ -86,10 +86,10 @@ async function overheads(both: Contestants, ls: Program, quick: boolean): Promis
       );
     }),
   }));
-  // Only once, since a second time we might answer from memory. The peer is given the list.
-  const xrefs = await timed(() =>
-    execute(ours, "db.functions.getAll().flatMap(f => db.xrefs.toEa(f)).length", database)
-  );
+  // Only once each, since a second time we might answer from memory. The peer is given the list.
+  const xrefs = (code: string) => timed(() => execute(ours, `${code}.length`, database));
+  const asList = await xrefs("db.xrefs.toEa(db.functions.getAll())");
+  const inLoop = await xrefs("db.functions.getAll().flatMap(f => db.xrefs.toEa(f))");
   const theirXrefs = project &&
     await timed(() =>
       each(starts, (start) => project.ask("get_xrefs", { address: project.moved(start) }))
@@ -104,11 +104,11 @@ async function overheads(both: Contestants, ls: Program, quick: boolean): Promis
     against("One db call in a loop, answered by the worker", "worker", 1 / 5),
     against("One db call in a loop, answered by the engine", "engine", 1 / 5),
     against("A trivial warm execute_ts, check included", "cell", 8),
-    {
-      ...{ name: "Every function's xrefs in ls", unit: "ms", ours: xrefs },
+    ...Object.entries({ "as a list": asList, "in a loop": inLoop }).map(([how, ours]): Figure => ({
+      ...{ name: `Every function's xrefs in ls, ${how}`, unit: "ms", ours },
       ...{ target: { mostOfPeer: 1 / 10 }, note: `${starts.length} functions` },
       ...(theirXrefs && { peer: theirXrefs }),
-    },
+    })),
   ];
 }
 
