@@ -4,7 +4,7 @@ import type { Outcome, TaskResult } from "./tasks/run_tasks.ts";
 
 const LABELS = 300;
 const PANEL = 290;
-const GAP = 50;
+const GAP = 70;
 const TOP = 74;
 const ROW = 24;
 /** Blue and orange, which every kind of colour blindness tells apart. */
@@ -57,7 +57,7 @@ function panel(tasks: TaskResult[], index: number): string[] {
 }
 
 export function drawChart(tasks: TaskResult[]): string {
-  const width = LABELS + 2 * PANEL + 2 * GAP;
+  const width = LABELS + 2 * PANEL + 1.5 * GAP;
   const height = TOP + tasks.length * ROW + 20;
   const legend = ([
     ["ours", true, "idacode"],
