@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { globSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { waitDatabaseReleased } from "../../runtime/mod.ts";
 import { fail, succeed } from "../support/outcomes.ts";
 import { CLI } from "../support/cli.ts";
 import { needs } from "../support/needs.ts";
@@ -91,6 +92,19 @@ Deno.test("a moved sample keeps its edits, and a rebuilt one is a new database",
   assert.equal(value, "kept");
   assert.match(notices.join(), /has changed on disk.*stays on the old build/);
   assert.equal(await (await space.open({}, moved)).db.names.resolve("kept"), null);
+});
+
+Deno.test("a journal that is moved away after a kill leaves nothing in the next", async () => {
+  await using space = await edited();
+  const { db } = space.handle;
+  await db.comments.setAt(space.at("triple"), "in the log");
+  const owner = await space.owner();
+  Deno.kill(owner.pid, "SIGKILL");
+  await waitDatabaseReleased(owner);
+  renameSync(space.journal, join(space.folder, "away"));
+  await db.names.setName(space.at("triple"), "anew");
+  await space.stop();
+  assert.deepEqual((await db.history.getAll()).map(({ edits }) => edits[0].new), ["anew"]);
 });
 
 Deno.test("a journal of format 1 opens whole", async () => {

@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, renameSync, rmSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { IdacodeError } from "../../api-types/mod.ts";
@@ -59,6 +59,8 @@ export function createJournalFile(path: string, follows: string | null): void {
     sqlite.exec(`BEGIN; ${SCHEMA} COMMIT;`);
     sqlite.prepare("INSERT INTO journal VALUES (?, ?)").run(crypto.randomUUID(), follows);
   }
+  // SQLite would replay the log of a journal that has been moved away into this one.
+  if (existsSync(`${path}-wal`)) renameSync(`${path}-wal`, `${path}-wal.${Date.now()}`);
   renameSync(draft, path);
   // Windows cannot open a folder, and commits a rename by itself.
   if (Deno.build.os !== "windows") syncToDisk(dirname(path));
@@ -100,6 +102,7 @@ export function checkJournalFile(path: string): void {
   throw new IdacodeError(
     "open_failed",
     `The journal ${path} is damaged (${damage}) and has been left untouched. ` +
-      "Restore it from a backup, or move it away to open the database without its edits.",
+      "Move it away, with any -wal file beside it. Then restore a backup, or open the database " +
+      "without its edits.",
   );
 }
