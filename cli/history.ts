@@ -1,14 +1,7 @@
-import {
-  count,
-  escapeControls,
-  findStoredDatabases,
-  formatEdits,
-  type StoredDatabase,
-} from "../runtime/mod.ts";
+import { count, escapeControls, formatEdits } from "../runtime/mod.ts";
 import { command } from "./command.ts";
 import { JSON_FLAG, OPEN_FLAGS } from "./flags.ts";
 import { toJsonText } from "./json_text.ts";
-import { describeLoad } from "./list.ts";
 import { openAnalyzed } from "./open_handle.ts";
 
 const SHOWN_EDITS = 10;
@@ -20,14 +13,6 @@ export function quoteCode(code: string): string {
 
 export function oneLine(text: string): string {
   return escapeControls(text).replace(/\s+/g, " ");
-}
-
-/** After a rebuild, or without the load options, a person's work would seem to be gone. */
-function pointTo(other: StoredDatabase): string {
-  const how = `${other.engine} ${describeLoad(other)}`.trim();
-  const where = other.copy ? ` Its sample is kept at ${JSON.stringify(other.copy)}.` : "";
-  const edits = count(other.edits ?? 0, "edit");
-  return escapeControls(`Another database of this file (${how}) has ${edits}.${where}`);
 }
 
 export default command({
@@ -50,9 +35,6 @@ export default command({
       const shown = formatEdits(edits, values.all ? Infinity : SHOWN_EDITS);
       return [heading, quoteCode(code), ...shown].join("\n");
     });
-    if (blocks.length > 0) return console.log("%s", blocks.join("\n\n"));
-    const others = (await findStoredDatabases(file, values))
-      .filter(({ id, edits }) => id !== handle.databaseId && edits);
-    console.log("%s", ["This database has no edits.", ...others.map(pointTo)].join("\n"));
+    console.log("%s", blocks.join("\n\n") || "This database has no edits.");
   },
 });

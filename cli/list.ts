@@ -51,6 +51,7 @@ export default command({
       engine: `${one.engine} ${describeLoad(one)}`.trim(),
       size: megabytes(one.bytes),
       edits: one.edits ?? "damaged",
+      proposals: one.proposals,
       id: one.id,
     }));
     console.log(

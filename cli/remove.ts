@@ -13,10 +13,11 @@ import { HOME_FLAG } from "./flags.ts";
 import { describeLoad, megabytes } from "./list.ts";
 
 function describe(database: StoredDatabase): string {
-  const { engine, path, bytes, edits } = database;
+  const { engine, path, bytes, edits, proposals } = database;
   const how = `${engine} ${describeLoad(database)}`.trim();
   const work = edits === null ? "a journal that cannot be read" : count(edits, "edit");
-  return escapeControls(`${JSON.stringify(path)} (${how}, ${megabytes(bytes)}, ${work})`);
+  const facts = [how, megabytes(bytes), work, ...proposals ? [count(proposals, "proposal")] : []];
+  return escapeControls(`${JSON.stringify(path)} (${facts.join(", ")})`);
 }
 
 async function choose(named: string, values: { home?: string }): Promise<StoredDatabase> {
@@ -38,8 +39,8 @@ async function choose(named: string, values: { home?: string }): Promise<StoredD
 export default command({
   usage: "(FILE | ID)",
   about:
-    "Deletes a stored database, after asking if it has edits. It never deletes the file, nor\n" +
-    "an IDA database outside idacode's home.",
+    "Deletes a stored database, after asking if it has edits or proposals. It never deletes\n" +
+    "the file, nor an IDA database outside idacode's home.",
   example: "idacode remove /bin/ls",
   flags: { yes: { short: "y", about: "Do not ask" }, ...HOME_FLAG },
   positionals: [1, 1],
@@ -53,7 +54,8 @@ export default command({
         `It is in use by ${holders}. Run idacode stop on it first.`,
       );
     }
-    if (database.edits !== 0 && !values.yes && !confirm(`Delete ${describe(database)}?`)) {
+    const holdsWork = database.edits !== 0 || database.proposals > 0;
+    if (holdsWork && !values.yes && !confirm(`Delete ${describe(database)}?`)) {
       throw new IdacodeError("cancelled", `Kept ${describe(database)}. Pass --yes to delete it.`);
     }
     if (open) await stopDatabases(open, values);

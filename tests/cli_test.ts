@@ -144,17 +144,20 @@ Deno.test("remove asks before it deletes edits, and never deletes the sample", a
   assert.match((await space.run(["list", "--all"])).stdout, /sample.*angr.*MB.*1.*angr-/);
   const kept = await space.run(["remove", "sample"]);
   assert.deepEqual([kept.code, /1 edit.*--yes/.test(kept.stderr)], [1, true]);
-  assert.equal((await space.run(["remove", "sample", "--yes"])).code, 0);
+  await space.run(["exec", "sample", "--review", "-c", rename.replace('"x"', '"y"')]);
+  const removed = await space.run(["remove", "sample", "--yes"]);
+  assert.deepEqual([removed.code, /1 edit, 1 proposal/.test(removed.stdout)], [0, true]);
   assert.deepEqual(readdirSync(join(space.home, "databases")), []);
   assert.ok(existsSync(space.path));
 });
 
-Deno.test("after a rebuild, history shows the way to the old build's edits", async () => {
+Deno.test("other load options, or a rebuild, show the way to the edits", async () => {
   await using space = await workspace();
   await space.run(["exec", "sample", "--allow-write", "-c", 'db.names.setName("main", "kept")']);
+  const moved = await space.run(["history", "sample", "--image-base", "0x7000000"]);
+  assert.match(moved.stderr, /has edits \(1\).* open it with --engine angr\.$/m);
   Deno.writeFileSync(space.path, new Uint8Array(1), { append: true });
-  const { stdout } = await space.run(["history", "sample"]);
-  const [, copy] = /no edits\.\nAnother .* has 1 edit\. .* at (".*")\.$/m.exec(stdout);
+  const [, copy] = /open (".*") with/.exec((await space.run(["history", "sample"])).stderr);
   assert.match((await space.run(["history", JSON.parse(copy)])).stdout, /"main" → "kept"/);
 });
 

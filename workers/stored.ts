@@ -11,7 +11,7 @@ import { cannotOpen, sha256Of } from "./input_file.ts";
 import { Journal, JOURNAL_FILE } from "./journal/journal.ts";
 import { registryFile } from "./registry.ts";
 
-/** Written once the first analysis is done. Only listings read it. */
+/** Written once the first analysis is done. */
 interface Label {
   engine: EngineName;
   path: string;
@@ -23,7 +23,7 @@ export interface StoredDatabase extends Label {
   id: string;
   home: string;
   bytes: number;
-  /** `null` if the journal cannot be read. */
+  /** The committed ones; `null` if the journal cannot be read. */
   edits: number | null;
   proposals: number;
   /** On angr, our copy of the sample, which opens this database once the file is gone or rebuilt. */
@@ -74,19 +74,51 @@ function countEdits(directory: string): Pick<StoredDatabase, "edits" | "proposal
   }
 }
 
+function readStored(home: string, id: string): Omit<StoredDatabase, "bytes"> {
+  const directory = databaseDirectory({ home, id });
+  const label: Label = JSON.parse(Deno.readTextFileSync(join(directory, LABEL_FILE)));
+  const [kept] = globSync("input/{*,.*}", { cwd: directory });
+  const copy = kept ? join(directory, kept) : null;
+  return { ...label, id, home, copy, ...countEdits(directory) };
+}
+
+function idsWith(home: string, file: string): string[] {
+  return globSync(`*/${file}`, { cwd: privateDirectory(home, "databases") }).map(dirname).sort();
+}
+
 export function storedDatabases(home: string): StoredDatabase[] {
-  const root = privateDirectory(home, "databases");
-  return globSync(`*/${LABEL_FILE}`, { cwd: root }).sort().map((file) => {
-    const id = dirname(file);
-    const directory = join(root, id);
-    const label: Label = JSON.parse(Deno.readTextFileSync(join(root, file)));
+  return idsWith(home, LABEL_FILE).map((id) => {
+    const directory = databaseDirectory({ home, id });
     const bytes = globSync("**", { cwd: directory })
       .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
       .reduce((sum, stat) => sum + (stat?.isFile() ? stat.size : 0), 0);
-    const [kept] = globSync("input/{*,.*}", { cwd: directory });
-    const copy = kept ? join(directory, kept) : null;
-    return { ...label, id, home, bytes, copy, ...countEdits(directory) };
+    return { ...readStored(home, id), bytes };
   });
+}
+
+/**
+ * For a database without edits. After a rebuild, under another engine or with other load options,
+ * a person's work would seem to be gone.
+ */
+export function editsElsewhere({ home, id, path, sha256 }: DatabaseSpec): string[] {
+  const others = idsWith(home, JOURNAL_FILE).flatMap((other) => {
+    try {
+      return other === id ? [] : readStored(home, other);
+    } catch {
+      // It may be damaged or half removed, which must not keep this database from opening.
+      return [];
+    }
+  }).filter((other) => other.edits && (other.path === path || (sha256 && other.sha256 === sha256)));
+  const [most] = others.sort((a, b) => Number(b.edits) - Number(a.edits));
+  if (!most) return [];
+  const flags = Object.entries({ engine: most.engine, ...most.load })
+    .filter(([, value]) => value)
+    .map(([key, value]) => `--${key.replace(/[A-Z]/, "-$&").toLowerCase()} ${value}`);
+  const what = most.sha256 === sha256 || !most.copy ? "it" : JSON.stringify(most.copy);
+  return [
+    `Another database of this file has edits (${most.edits}). To see them, open ${what} with ` +
+    `${flags.join(" ")}.`,
+  ];
 }
 
 /** Deletes the database's folder in the home, and so never an `.i64` that lies elsewhere. */

@@ -81,15 +81,14 @@ export class Journal implements Disposable {
     }
   }
 
-  /** `edits` are the committed and the proposed ones. Any process may ask. */
+  /** `edits` are the committed ones. Any process may ask. */
   static count(directory: string): { edits: number; proposals: number } {
     const path = join(directory, JOURNAL_FILE);
     if (!existsSync(path)) return { edits: 0, proposals: 0 };
     using sqlite = new DatabaseSync(path, { readOnly: true });
     const row = sqlite.prepare(`
       SELECT (SELECT count(*) FROM edits JOIN cells ON cell = cells.id WHERE state = 'committed')
-        + (SELECT count(*) FROM proposed_edits) AS edits,
-        (SELECT count(*) FROM proposals) AS proposals
+        AS edits, (SELECT count(*) FROM proposals) AS proposals
     `).get();
     return { edits: Number(row?.edits), proposals: Number(row?.proposals) };
   }

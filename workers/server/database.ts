@@ -5,7 +5,7 @@ import { belongsTo, recoverAngr, recoverIda } from "../journal/recovery.ts";
 import { changesLayout } from "../journal/slots.ts";
 import { type Writable, WritingCell } from "../journal/writing_cell.ts";
 import type { CellStart } from "../protocol.ts";
-import { discardIfHalfMade } from "../stored.ts";
+import { discardIfHalfMade, editsElsewhere } from "../stored.ts";
 import { Turns } from "../turns.ts";
 import { type Ask, EngineSupervisor } from "./engine_supervisor.ts";
 import { Memo } from "./memo.ts";
@@ -115,7 +115,7 @@ export class Database implements Writable {
 
   async #replay(ask: Ask, info: EngineInfo): Promise<string[]> {
     const journal = this.#journal;
-    if (!journal) return [];
+    if (!journal) return editsElsewhere(this.spec);
     if (this.spec.engine === "angr") return await recoverAngr(ask, journal);
     if (belongsTo(journal, info)) return await recoverIda(ask, journal, info);
     this.#journal = null;
