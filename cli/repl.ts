@@ -2,7 +2,7 @@ import { homeDirectory, VERSION } from "../runtime/mod.ts";
 import { command } from "./command.ts";
 import { CELL_FLAGS, handleOptions } from "./flags.ts";
 import { openAnalyzed } from "./open_handle.ts";
-import { entriesOf, pipedLines } from "./repl_input.ts";
+import { entriesOf, type LineSource, pipedLines } from "./repl_input.ts";
 import { ReplSession } from "./repl_session.ts";
 import { ReplTerminal } from "./repl_terminal.ts";
 
@@ -25,9 +25,12 @@ export default command({
     if (isTerminal) {
       console.log(`idacode ${VERSION} on ${handle.engine}. Try db.metadata(), Tab, or .help.`);
     }
-    using lines = isTerminal ? new ReplTerminal(session, homeDirectory(values.home)) : pipedLines();
+    using lines: LineSource = isTerminal
+      ? new ReplTerminal(session, homeDirectory(values.home))
+      : pipedLines();
     let hasFailed = false;
     for await (const { text, signal } of entriesOf(lines, session)) {
+      lines.remember?.(text);
       if (!await session.enter(text, signal)) hasFailed = true;
       if (session.hasEnded) break;
     }

@@ -11,6 +11,8 @@ export interface Line {
 export interface LineSource extends Disposable {
   /** The line after `cell`, which is what has been read of this cell so far. */
   read(cell: string[]): Promise<Line | "interrupted" | "ended">;
+  /** Hears of each whole entry before it is done. */
+  remember?(entry: string): void;
 }
 
 /** A line that can only go on from the one before. */

@@ -8,11 +8,19 @@ import type { ReplSession } from "./repl_session.ts";
 
 const PASTE = { on: "\x1b[?2004h", off: "\x1b[?2004l", start: "\x1b[200~", end: "\x1b[201~" };
 const CTRL_C = "\x03";
-/** What ends a line, starts something slow, or marks a paste. */
+/** Up, Down, Ctrl-P and Ctrl-N. */
 // deno-lint-ignore no-control-regex
-const TURNING_POINT = /(\x1b\[20[01]~|\r\n?|[\n\t\x03])/;
+const RECALL = /\x1b[[O][AB]|[\x10\x0e]/;
+/** What ends a line, starts something slow, recalls an entry or marks a paste. */
+const TURNING_POINT = new RegExp(`(\\x1b\\[20[01]~|\\r\\n?|[\\n\\t\\x03]|${RECALL.source})`);
 // deno-lint-ignore no-control-regex
 const HALF_A_MARK = /\x1b(\[(2(0[01]?)?)?)?$/;
+/** Stands for a line break in a recalled cell, since the editor holds one line. */
+const BREAK = "↵";
+
+function recallable(entry: string): string[] {
+  return entry.includes(BREAK) ? entry.split("\n").reverse() : [entry.replaceAll("\n", BREAK)];
+}
 
 /**
  * A line editor. It gets keys only while it prompts, so what is typed during a cell shows up at the
@@ -20,7 +28,13 @@ const HALF_A_MARK = /\x1b(\[(2(0[01]?)?)?)?$/;
  */
 export class ReplTerminal implements LineSource {
   readonly #session: ReplSession;
+  readonly #home: string;
   readonly #editor: Interface;
+  readonly #entries: string[];
+  /** The editor's own list, to which it adds each line. */
+  readonly #history: string[];
+  /** Whether the line being edited began as a cell of several lines. */
+  #hasBreaks = false;
   readonly #keys = new PassThrough();
   #unread: string[] = [];
   #halfMark = "";
@@ -34,22 +48,24 @@ export class ReplTerminal implements LineSource {
 
   constructor(session: ReplSession, home: string) {
     this.#session = session;
+    this.#home = home;
+    this.#entries = readHistory(home);
+    this.#history = this.#entries.flatMap(recallable);
     this.#editor = createInterface({
       input: Object.assign(this.#keys, {
         setRawMode: (is: boolean) => process.stdin.setRawMode(is),
       }),
       output: process.stdout,
       terminal: true,
-      history: readHistory(home),
+      history: this.#history,
       historySize: HISTORY_SIZE,
       completer: (line: string, give: (error: null, result: [string[], string]) => void) => {
-        this.#completing = session.complete([...this.#cell, line].join("\n"))
+        this.#completing = session.complete([...this.#cell, this.#unfolded(line)].join("\n"))
           .then((result) => give(null, result), () => give(null, [[], ""]));
       },
     });
-    this.#editor.on("line", (text) => {
-      addToHistory(home, text);
-      this.#outcome = { text, hasSequel: this.#isPasting };
+    this.#editor.on("line", (line) => {
+      this.#outcome = { text: this.#unfolded(line), hasSequel: this.#isPasting };
     });
     this.#editor.on("close", () => this.#outcome = "ended");
     this.#editor.on("SIGCONT", () => this.#editor.prompt(true));
@@ -65,6 +81,7 @@ export class ReplTerminal implements LineSource {
   async read(cell: string[]): Promise<Line | "interrupted" | "ended"> {
     if (this.#outcome === "ended") return "ended";
     this.#cell = cell;
+    this.#hasBreaks = false;
     this.#busy = undefined;
     const label = `[${this.#session.nextNumber}]`;
     this.#editor.setPrompt(`${cell.length > 0 ? "...".padStart(label.length) : label} `);
@@ -87,9 +104,21 @@ export class ReplTerminal implements LineSource {
     return "interrupted";
   }
 
+  remember(entry: string): void {
+    if (entry !== this.#entries[0]) {
+      this.#entries.unshift(entry);
+      addToHistory(this.#home, entry);
+    }
+    this.#history.splice(0, Infinity, ...this.#entries.slice(0, HISTORY_SIZE).flatMap(recallable));
+  }
+
   [Symbol.dispose](): void {
     process.stdout.write(PASTE.off);
     this.#editor.close();
+  }
+
+  #unfolded(line: string): string {
+    return this.#hasBreaks ? line.replaceAll(BREAK, "\n") : line;
   }
 
   #receive(arrived: string): void {
@@ -122,6 +151,10 @@ export class ReplTerminal implements LineSource {
       this.#keys.write(piece.replace(/\r?\n/, "\r"));
       await setImmediate();
       await this.#completing;
+      if (!RECALL.test(piece)) return;
+      const { line } = this.#editor;
+      this.#hasBreaks = line.includes(BREAK) &&
+        this.#entries.includes(line.replaceAll(BREAK, "\n"));
     }
   }
 

@@ -1,37 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CLI } from "../tests/support/cli.ts";
 import { needs } from "../tests/support/needs.ts";
-import { until, workspace } from "../tests/support/workspace.ts";
-
-/** A REPL in a real terminal, on a tmux server of its own. */
-function terminal(space, name) {
-  const tmux = (...args) =>
-    execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", join(space.root, name), ...args], {
-      encoding: "utf8",
-    });
-  const repl = [Deno.execPath(), ...CLI, "repl", space.path, "--home", space.home];
-  const script = 'unset NO_COLOR; "$@"; echo "left with $?"; read _';
-  tmux("new-session", "-d", "-x", "200", "-y", "200", "sh", "-c", script, "sh", ...repl);
-  const screen = (...flags) => tmux("capture-pane", "-p", ...flags).trimEnd();
-  return {
-    screen,
-    /** Sends keys, and waits until the screen ends with `ending`. */
-    async press(keys, ending) {
-      if (keys.length > 0) tmux("send-keys", ...keys);
-      await until(() => screen().endsWith(ending)).catch(() =>
-        assert.fail(`${ending}\n${screen()}`)
-      );
-    },
-    paste(text) {
-      tmux("set-buffer", text);
-      tmux("paste-buffer", "-p");
-    },
-    [Symbol.dispose]: () => void tmux("kill-server"),
-  };
-}
+import { terminal } from "../tests/support/terminal.ts";
+import { workspace } from "../tests/support/workspace.ts";
 
 Deno.test(
   "in a terminal: completion, lines, paste, colour, Ctrl-C and history",
@@ -39,7 +11,7 @@ Deno.test(
   async () => {
     await using space = await workspace();
     {
-      using t = terminal(space, "first");
+      using t = terminal(space, "first", "repl");
       await t.press([], "[1]");
       await t.press(['const sites = db.functions.findCalls("getenv")', "Enter"], "[2]");
       await t.press(["sit", "Tab", "[0].ar", "Tab"], "[2] sites[0].args");
@@ -60,12 +32,15 @@ Deno.test(
       await t.press(["for (;;) db.metadata()", "Enter"], "[5] for (;;) db.metadata()");
       await t.press(["C-c"], "cancelled.\n[6]");
       await t.press(["sites.length > 0", "Enter"], "\ntrue\n[7]");
+      await t.press(["['↵'.charCodeAt(0)]", "Enter", "Up", "Enter"], "[8629]\n[9]");
+      await t.press(["[3, // three", "Enter", "4]", "Enter"], "[3, 4]\n[10]");
       await t.press(["C-d"], "left with 0");
     }
-    using t = terminal(space, "second");
+    using t = terminal(space, "second", "repl");
     await t.press([], "[1]");
-    await t.press(["Up"], "[1] sites.length > 0");
-    await t.press(["C-u", ".exit", "Enter"], "left with 0");
+    await t.press(["Up"], "[1] [3, // three↵4]");
+    await t.press([".length", "Enter"], "\n2\n[2]");
+    await t.press([".exit", "Enter"], "left with 0");
   },
 );
 
