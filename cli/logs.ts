@@ -6,6 +6,7 @@ import {
   escapeControls,
   homeDirectory,
   IdacodeError,
+  toErrorData,
   TraceReader,
   type TraceRecord,
   VERSION,
@@ -24,7 +25,7 @@ function describe({ time, agent, path, ok, error, seconds, calls, ...cell }: Tra
     ok ? "ok" : error?.code,
     `${seconds.toFixed(2)} s`,
     count(callCount, "call"),
-    count(cell.editCount, "edit"),
+    count(cell.editCount, cell.proposal === null ? "edit" : "proposed edit"),
   ];
   const lines = escapeControls(cell.reply).split("\n");
   const more = lines.length > SHOWN_LINES
@@ -36,6 +37,12 @@ function describe({ time, agent, path, ok, error, seconds, calls, ...cell }: Tra
     ...[...lines.slice(0, SHOWN_LINES), ...more].map((line) => `  > ${line}`),
     "",
   ].join("\n");
+}
+
+function describeNone(home?: string): string {
+  const agents = [...new Set(new TraceReader(home).read().map(({ agent }) => agent))].sort();
+  if (agents.length === 0) return "No cell has been traced.";
+  return oneLine(`No cell of that agent has been traced. The agents are ${agents.join(", ")}.`);
 }
 
 async function pack(target: string, home: string, records: TraceRecord[]): Promise<void> {
@@ -51,7 +58,11 @@ async function pack(target: string, home: string, records: TraceRecord[]): Promi
     "cells.jsonl": strToU8(records.map((record) => JSON.stringify(record) + "\n").join("")),
     ...Object.fromEntries(logs),
   });
-  await Deno.writeFile(target, archive, { createNew: true, mode: 0o600 });
+  await Deno.writeFile(target, archive, { createNew: true, mode: 0o600 }).catch((error) => {
+    const reason = toErrorData(error).message.replace(/ \(os error.*/, "");
+    const problem = `Cannot write ${JSON.stringify(target)}: ${reason}`;
+    throw new IdacodeError("invalid_argument", `${problem}. Choose another path.`);
+  });
   console.log(
     "%s",
     `Wrote ${oneLine(target)} with ${count(records.length, "cell")} and ${
@@ -83,7 +94,7 @@ export default command({
     const print = (record: TraceRecord) =>
       console.log("%s", (json ? toJsonText : describe)(record));
     earlier.slice(Math.max(earlier.length - shown, 0)).forEach(print);
-    if (earlier.length === 0 && !follow && !json) console.log("No cell has been traced.");
+    if (earlier.length === 0 && !follow && !json) console.log("%s", describeNone(home));
     while (follow) {
       await delay(250);
       read().forEach(print);

@@ -3,6 +3,7 @@ import {
   type DatabaseHandle,
   type Decision,
   formatEdit,
+  IdacodeError,
   type Proposal,
 } from "../runtime/mod.ts";
 import { command, UsageError } from "./command.ts";
@@ -38,6 +39,12 @@ function parseDecisions(named: Record<Verdict, string[]>, proposals: Proposal[])
       if (!proposal) {
         throw new UsageError(`--${verdict} takes 3, 3.1 or all, not ${JSON.stringify(id)}.`);
       }
+      // Now, so that a slip in a list decides nothing.
+      const edits = proposals.find((one) => one.id === Number(proposal))?.edits;
+      if (!edits?.some((one) => !edit || one.id === Number(edit))) {
+        const what = `There is no ${edit ? "edit" : "proposal"} ${id}`;
+        throw new IdacodeError("not_found", `${what}. idacode review lists them.`);
+      }
       const blank = { proposal: Number(proposal), accept: [], reject: [] };
       const decision = decisions.getOrInsert(Number(proposal), blank);
       const before = decision[verdict];
@@ -55,21 +62,32 @@ function ask(question: string, letters: string): string {
   }
 }
 
-/** `null` to quit. */
-function askPerson(proposal: Proposal): Decision | null {
+/** What was decided before a person quits still counts. */
+function askPerson(proposal: Proposal): Decision & { quits?: true } {
   console.log("%s", describe(proposal));
   const answer = ask("[a]ccept all, [r]eject all, [e]ach, [s]kip or [q]uit?", "aresq");
-  if (answer === "q") return null;
   const decision = { proposal: proposal.id, accept: Array<number>(), reject: Array<number>() };
+  if (answer === "q") return { ...decision, quits: true };
   if (answer === "a") return { ...decision, accept: "all" };
   if (answer === "r") return { ...decision, reject: "all" };
   for (const edit of answer === "e" ? proposal.edits : []) {
     console.log("%s", describeEdit(proposal, edit));
     const choice = ask("  [a]ccept, [r]eject, [s]kip or [q]uit?", "arsq");
-    if (choice === "q") break;
+    if (choice === "q") return { ...decision, quits: true };
     if (choice !== "s") decision[choice === "a" ? "accept" : "reject"].push(edit.id);
   }
   return decision;
+}
+
+/** Naming an edit accepts it whatever stands there, so that must still be what the person saw. */
+function stillAsShown(accepted: number[], shown: Proposal, now?: Proposal): number[] {
+  const [before, after] = [shown, now]
+    .map((one) => new Map(one?.edits.map(({ id, current }) => [id, JSON.stringify(current)])));
+  return accepted.filter((id) => {
+    if (before.get(id) === after.get(id)) return true;
+    console.log(`Edit ${shown.id}.${id} was not accepted: its value changed while you were asked.`);
+    return false;
+  });
 }
 
 /** Returns whether all that was asked for was done. */
@@ -127,10 +145,16 @@ export default command({
     }
     for (const { id } of proposals) {
       // Read again, since accepting one proposal can outdate the next.
-      const proposal = (await handle.proposals()).find((one) => one.id === id);
-      const decision = proposal && askPerson(proposal);
-      if (decision === null) break;
-      if (decision) await carryOut(handle, decision);
+      const read = async () => (await handle.proposals()).find((one) => one.id === id);
+      const proposal = await read();
+      if (!proposal) continue;
+      const { quits, ...decision } = askPerson(proposal);
+      if (decision.accept !== "all") {
+        decision.accept = stillAsShown(decision.accept, proposal, await read());
+      }
+      // "all" has a length too.
+      if (decision.accept.length + decision.reject.length > 0) await carryOut(handle, decision);
+      if (quits) break;
     }
   },
 });

@@ -1,16 +1,18 @@
 import { count, IdacodeError } from "../runtime/mod.ts";
 import { command, UsageError } from "./command.ts";
-import { EDIT_FLAGS, numberOf, OPEN_FLAGS } from "./flags.ts";
+import { EDIT_FLAGS, JSON_FLAG, numberOf, OPEN_FLAGS } from "./flags.ts";
 import { oneLine } from "./history.ts";
+import { toJsonText } from "./json_text.ts";
 import { openAnalyzed } from "./open_handle.ts";
 
 export default command({
   usage: "FILE [CELL]",
   about:
     "Reverts one cell of the history: by default anyone's last that still stands. Values that\n" +
-    "have changed since are left alone and listed. It needs the flags of the edits it touches.",
+    "have changed since are left alone and listed, and then it exits 1. It needs the flags of the\n" +
+    "edits that it touches.",
   example: "idacode undo ./sample --allow-write",
-  flags: { ...EDIT_FLAGS, ...OPEN_FLAGS },
+  flags: { ...EDIT_FLAGS, ...JSON_FLAG, ...OPEN_FLAGS },
   positionals: [1, 2],
   async run(values, [file, named]) {
     const asked = numberOf("CELL", named, 1);
@@ -24,12 +26,18 @@ export default command({
       throw new IdacodeError("not_found", "No edit is left to undo. See idacode history.");
     }
     const { reverted, skipped, inexact } = await handle.db.history.undo(cell);
-    const undo = (await handle.history()).find((one) => one.cell === cell)?.undoneBy;
-    const back = undo ? ` To put it back, undo cell ${undo}.` : "";
+    const undoneBy = (await handle.history()).find((one) => one.cell === cell)?.undoneBy ?? null;
+    const status = skipped.length > 0 ? 1 : 0;
+    if (values.json) {
+      console.log(toJsonText({ cell, undoneBy, reverted, skipped, inexact }));
+      return status;
+    }
+    const back = undoneBy ? ` To put it back, undo cell ${undoneBy}.` : "";
     console.log(`Reverted ${count(reverted, "edit")} of cell ${cell}.${back}`);
     const place = ({ method, address }: { method: string; address: bigint | null }) =>
       address === null ? method : `${method} 0x${address.toString(16)}`;
     for (const edit of skipped) console.log("%s", `  Left ${place(edit)}: ${oneLine(edit.reason)}`);
     for (const edit of inexact) console.log("%s", `  Not restored exactly: ${place(edit)}`);
+    return status;
   },
 });

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import type { ErrorData } from "../api-types/mod.ts";
+import { type ErrorData, toErrorData } from "../api-types/mod.ts";
 import { appendBounded, type Edit, homeDirectory, privateDirectory } from "../workers/mod.ts";
 import type { CallCounts } from "./cell_calls.ts";
 import type { HandleOptions } from "./options.ts";
@@ -45,15 +45,20 @@ export function writeTrace(record: TraceRecord, { home, trace }: HandleOptions):
     const longest = key === "code" || key === "reply" ? LONGEST_TEXT : LONGEST_TEXT / 20;
     if (key === "seconds") return Math.round(value * 1e5) / 1e5;
     return typeof value === "string" && value.length > longest
-      ? `${value.slice(0, longest)}…`
+      ? `${value.slice(0, longest).toWellFormed()}…`
       : value;
   }) + "\n";
   try {
-    if (trace) appendFileSync(trace, line, { mode: 0o600 });
     appendBounded(traceFiles(home)[1], line, FILE_LIMIT);
+  } catch {
+    // Nobody asked for this one.
+  }
+  try {
+    if (trace) appendFileSync(trace, line, { mode: 0o600 });
     return [];
   } catch (error) {
-    return trace ? [`This cell was not traced: ${error}`] : [];
+    const reason = toErrorData(error).message.replace(/^\w+: |, \w+ '.*/gs, "");
+    return [`This cell was not traced to ${JSON.stringify(trace)}: ${reason}.`];
   }
 }
 
@@ -83,7 +88,9 @@ export class TraceReader {
     this.#positions = positions;
     return lines.flatMap((line) => {
       try {
-        return [JSON.parse(line)];
+        const record = JSON.parse(line);
+        // A later release may share the home.
+        return record.version === 1 ? [record] : [];
       } catch {
         // A killed process or a full disk can leave half a line.
         return [];

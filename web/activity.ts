@@ -26,7 +26,7 @@ export class Activity {
 
   /** Returns how many cells there have been. */
   refresh(): number {
-    const fresh = this.#reader.read().filter((record) => record?.version === 1)
+    const fresh = this.#reader.read()
       .map((record) => ({ ...record, id: ++this.#count }));
     if (fresh.length > 0) this.#cells = [...this.#cells, ...fresh].slice(-MOST_KEPT);
     return this.#count;

@@ -40,6 +40,12 @@ function callOptions({ timeout, dry_run }: Settings, { req }: Context): CallOpti
   return { timeout: timeout ?? undefined, dryRun: dry_run ?? undefined, signal: req.raw.signal };
 }
 
+/** JSON has no bigint to write. */
+function forJson(advice: string): string {
+  return advice.replace("a bigint, ending in n", "a hex string")
+    .replace(/(?<=For an address, write )(0x[0-9a-f]+)n/i, '"$1"');
+}
+
 function toReply(outcome: Outcome, cap: number): Reply {
   const { value = null, error, output, edits = [], cell, proposal, rolledBack, notices } = outcome;
   const [result, printed, changes] = [
@@ -80,8 +86,7 @@ export function agentRoutes(
     const named = { name, args: args ?? {}, database: database ?? undefined };
     const outcome = await callByName(manager, named, callOptions(asked, context));
     const { error } = outcome;
-    // JSON has no bigint to write.
-    if (error) error.message = error.message.replace("a bigint, ending in n", "a hex string");
+    if (error) error.message = forJson(error.message);
     return toReply(outcome, capOf(asked));
   };
   const mcp = createMcpHandler(() => createMcpServer(manager, mcpOptions));

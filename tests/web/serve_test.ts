@@ -75,6 +75,7 @@ Deno.test("idacode serve", async ({ step }) => {
       }],
       [400, /"mach"/, "/call", { name: "functions.getAll", args: { mach: "x" } }],
       [400, /2\^53.*hex string/, "/call", { name: "heads.getAt", args: { at: 2 ** 60 } }],
+      [400, /write "0x1234"/, "/call", { name: "heads.getAt", args: { at: "1234" } }],
       [400, /"main"/, "/call", { name: "functions.getCallers", args: { at: "mian" } }],
       [400, /getAll/, "/execute", { code: "db.functions.get_all()" }],
       [403, /--allow-patch/, "/call", {
