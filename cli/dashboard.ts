@@ -1,4 +1,4 @@
-import { dashboardCalls, pageRoutes } from "../web/mod.ts";
+import { dashboardCalls, pageRoutes, placeCalls } from "../web/mod.ts";
 import { command } from "./command.ts";
 import { ENGINE_FLAGS, handleOptions } from "./flags.ts";
 import { listenOptions, PAGE_FLAGS, servePages } from "./listen.ts";
@@ -15,7 +15,8 @@ export default command({
   positionals: [0, 0],
   async run(values) {
     const listening = listenOptions(values);
-    const calls = dashboardCalls(handleOptions(values, "dashboard"));
+    const options = handleOptions(values, "dashboard");
+    const calls = { ...dashboardCalls(options), ...placeCalls(options) };
     await servePages(await pageRoutes("dashboard", calls), {
       ...{ command: "dashboard", files: [], home: values.home, open: values.open },
       ...listening,

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { DatabaseHandle, IdacodeError, readNotebook } from "../runtime/mod.ts";
-import { dashboardCalls, notebookCalls, pageRoutes } from "../web/mod.ts";
+import { dashboardCalls, notebookCalls, pageRoutes, placeCalls } from "../web/mod.ts";
 import { command, UsageError } from "./command.ts";
 import { CELL_FLAGS, handleOptions } from "./flags.ts";
 import { listenOptions, PAGE_FLAGS, servePages } from "./listen.ts";
@@ -29,8 +29,12 @@ export default command({
       throw new IdacodeError("not_found", `There is no folder ${folder}. Make it first.`);
     }
     await using handle = await DatabaseHandle.open(binary, options);
-    const calls = { ...notebookCalls(handle, file, options), ...dashboardCalls(options) };
-    await servePages(await pageRoutes("notebook", calls), {
+    const calls = {
+      ...notebookCalls(handle, file, options),
+      ...dashboardCalls(options),
+      ...placeCalls(options, handle),
+    };
+    await servePages(await pageRoutes("notebook", calls, [handle.path, file]), {
       ...{ command: "notebook", files: [handle.path, file], home: values.home, open: values.open },
       ...listening,
     }, `The notebook ${file} is at`);

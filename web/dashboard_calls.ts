@@ -1,7 +1,6 @@
 import pidusage from "pidusage";
 import { z } from "zod";
 import {
-  DatabaseHandle,
   type DatabaseInstance,
   discoverDatabases,
   discoverServers,
@@ -11,11 +10,10 @@ import {
   type StoredDatabase,
 } from "../runtime/mod.ts";
 import { Activity } from "./activity.ts";
+import { attachDatabase } from "./attach_database.ts";
 import { hex } from "./inspect.ts";
 import { pageCall } from "./page_call.ts";
 
-/** The dashboard holds no lease between requests. This spares a person the wait between clicks. */
-const KEEP_ALIVE = 120;
 /** Reading the stored databases opens every journal. */
 const STORED_MS = 3000;
 const SHOWN_EDITS = 200;
@@ -32,29 +30,11 @@ async function memoryOf({ pid, enginePid }: DatabaseInstance): Promise<number | 
 }
 
 /** What the dashboard may ask about a home. It runs no code, and edits only on a person's click. */
-export function dashboardCalls(given: HandleOptions) {
-  const { home, idaDir, python, engineMemory } = given;
+export function dashboardCalls(options: HandleOptions) {
+  const { home } = options;
+  const attach = (id: string) => attachDatabase(id, options);
   const activity = new Activity(home);
   let stored: { key: string; databases: Promise<StoredDatabase[]> } | undefined;
-
-  async function attach(id: string): Promise<DatabaseHandle> {
-    const options: HandleOptions = {
-      ...{ home, idaDir, python, engineMemory, agent: "dashboard", keepAlive: KEEP_ALIVE },
-      ...{ allowWrite: true, allowPatch: true, timeout: 0 },
-    };
-    const open = (await discoverDatabases(options)).find((one) => one.id === id);
-    if (open) return await DatabaseHandle.attach(open, options);
-    const closed = (await findStoredDatabases(undefined, options)).find((one) => one.id === id);
-    if (!closed) throw new IdacodeError("not_found", "That database has been removed.");
-    const { path, engine, load } = closed;
-    const handle = await DatabaseHandle.open(path, { ...options, ...load, engine });
-    if (handle.databaseId === id) return handle;
-    await handle.close({ keepAlive: false });
-    throw new IdacodeError(
-      "conflict",
-      `${JSON.stringify(path)} is now another file. Open the old build with idacode review.`,
-    );
-  }
 
   return {
     overview: pageCall(z.object({}), async () => {

@@ -1,11 +1,10 @@
-// What the notebook shows of a place. These reads are no cells of the user's, and leave no trace.
+// What the pages show of a place. These reads are no cells of the user's, and leave no trace.
 import { type AsyncDatabase, IdacodeError, type TypedValue } from "../runtime/mod.ts";
 
 const MOST_XREFS = 100_000;
 /** Of data, and of code that is in no function. */
 const LISTED_BYTES = 256n;
 const DUMPED_BYTES = 4096n;
-const MOST_BLOCKS = 400;
 
 export const VIEWS = ["pseudocode", "disassembly", "xrefs", "flowchart", "calls", "bytes"] as const;
 export type View = typeof VIEWS[number];
@@ -55,16 +54,21 @@ async function rangeFrom(db: AsyncDatabase, start: bigint, size: bigint) {
 /** Each block with its instructions as `text`. */
 async function flowchart(db: AsyncDatabase, address: bigint) {
   const blocks = await db.functions.getFlowchart(address);
-  if (blocks.length > MOST_BLOCKS) return blocks;
   const lines = (await db.instructions.getDisassembly(address)).split("\n").flatMap((line) => {
     const [, at, text] = /^(0x[0-9a-f]+) +(.*)/.exec(line) ?? [];
     return at ? [{ at: BigInt(at), text }] : [];
   });
-  return blocks.map((block) => ({
-    ...block,
-    text: lines.filter(({ at }) => block.start <= at && at < block.end)
-      .map(({ text }) => text).join("\n"),
-  }));
+  lines.sort((a, b) => Number(a.at - b.at));
+  let first = 0;
+  const texts = new Map(
+    blocks.toSorted((a, b) => Number(a.start - b.start)).map((block) => {
+      while (lines[first]?.at < block.start) first++;
+      let last = first;
+      while (lines[last]?.at < block.end) last++;
+      return [block, lines.slice(first, last).map(({ text }) => text).join("\n")];
+    }),
+  );
+  return blocks.map((block) => ({ ...block, text: texts.get(block) }));
 }
 
 async function calls(db: AsyncDatabase, address: bigint) {

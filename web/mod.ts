@@ -4,3 +4,4 @@ export { newToken } from "./guards.ts";
 export { notebookCalls } from "./notebook_calls.ts";
 export { pageRoutes, type Pages } from "./page_routes.ts";
 export { type Server, type ServerOptions, startServer } from "./server.ts";
+export { placeCalls } from "./place_calls.ts";

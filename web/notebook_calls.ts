@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { z } from "zod";
 import {
   allowedEffects,
@@ -12,7 +12,6 @@ import {
   toErrorData,
   writeNotebook,
 } from "../runtime/mod.ts";
-import { hex, inspect, locate, VIEWS } from "./inspect.ts";
 import { pageCall } from "./page_call.ts";
 
 /** Of the text that a cell leaves in the file. The page shows the whole value. */
@@ -50,6 +49,12 @@ export function notebookCalls(handle: DatabaseHandle, file: string, options: Han
       const { path, engine } = handle;
       const [allowed, review] = [allowedEffects(options), options.review ?? false];
       return { notebook, revision, file, path, engine, allowed, review };
+    }),
+
+    /** Cheap enough to ask every few seconds. When it changes, the file may have. */
+    stamp: pageCall(Nothing, () => {
+      const stat = statSync(file, { throwIfNoEntry: false });
+      return stat ? [stat.ino, stat.size, stat.mtimeMs].join() : null;
     }),
 
     /** `revision` is what the page last read or wrote. Another tab or an editor may have since. */
@@ -101,20 +106,5 @@ export function notebookCalls(handle: DatabaseHandle, file: string, options: Han
       handle.db.status().catch((error) => {
         return { state: "failed" as const, progress: null, text: toErrorData(error).message };
       })),
-
-    /** What makes a number or a word a link. It waits for the analysis. */
-    places: pageCall(Nothing, async () => {
-      const [segments, names] = [await handle.db.segments.getAll(), await handle.db.names.getAll()];
-      return {
-        segments: segments.map(({ start, end }) => [hex(start), hex(end)]),
-        names: names.flatMap(({ name, demangled }) => demangled ? [name, demangled] : [name]),
-      };
-    }),
-
-    locate: pageCall(z.object({ at: z.string().trim() }), ({ at }) => locate(handle.db, at)),
-    inspect: pageCall(
-      z.object({ address: z.string().regex(/^0x[0-9a-f]+$/), view: z.enum(VIEWS) }),
-      ({ address, view }) => inspect(handle.db, BigInt(address), view),
-    ),
   };
 }

@@ -55,9 +55,12 @@ export interface Pages {
 export async function pageRoutes(
   first: "notebook" | "dashboard",
   calls: Record<string, PageCall>,
+  files: string[] = [],
 ): Promise<Pages> {
   const [token, ticket] = [newToken(), newToken()];
   let ticketUsed = false;
+  // A page outlives its server, and must not carry on with the next one on other files.
+  const subject = JSON.stringify([first, ...files]);
   const { script, style } = await bundlePage();
   const routes = new Hono();
   for (const [path, page] of [["/", first], ["/dashboard", "dashboard"]]) {
@@ -82,7 +85,7 @@ export async function pageRoutes(
     if (ticketUsed || !carriesToken(context, ticket)) return guard(context, next);
     ticketUsed = true;
     return next();
-  }, (context) => context.json({ ok: true, result: token }));
+  }, (context) => context.json({ ok: true, result: { token, subject } }));
   routes.use("/api/*", guard, limitBody(BODY_MEGABYTES));
   for (const [name, { input, run }] of Object.entries(calls)) {
     routes.post(`/api/${name}`, async (context) => {

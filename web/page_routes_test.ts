@@ -8,7 +8,7 @@ Deno.test("the link for --open gives the token once, and the bundle names no pat
   const logIn = async (key) => {
     const headers = { authorization: `Bearer ${key}` };
     return (await (await fetch(`${server.url}/api/login`, { method: "POST", headers })).json())
-      .result;
+      .result?.token;
   };
   assert.deepEqual([await logIn(ticket), await logIn(ticket), await logIn(token)], [
     token,

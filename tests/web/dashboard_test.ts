@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { needs } from "../support/needs.ts";
 import { workspace } from "../support/workspace.ts";
 import { assertOnlyText, browse, HOSTILE, shows } from "./browser.ts";
@@ -63,8 +64,10 @@ Deno.test("the dashboard, in Chromium", needs("chromium"), async ({ step }) => {
       await assertOnlyText(page.locator(".edit ins").last());
       await other.db.names.setName(at("checksum"), "sum");
       await shows(page.locator(".stale"), "Changed since, to sum");
-      await page.locator(".edit input").last().focus();
-      await press("Space");
+      await page.locator(".edit input").first().focus();
+      await press("ArrowDown", "Enter");
+      await shows(page.locator(".inspector .pane"), /sum\(.*return/s);
+      await press("Escape", "ArrowDown", "Space");
       await page.getByRole("button", { name: "Accept 1" }).press("Enter");
       await shows(status, "Accepted 1 edit as cell");
       const { names, comments } = other.db;
@@ -100,6 +103,16 @@ Deno.test("the dashboard, in Chromium", needs("chromium"), async ({ step }) => {
     await shows(status, "Reverted 1 edit");
     assert.match(await other.db.names.getAt(at("triple")), /^sub_/);
   });
+
+  await step(
+    "a reload stays on the database, also once it is closed and its file gone",
+    async () => {
+      await place.stop();
+      rmSync(place.path);
+      await page.reload();
+      await shows(region("History"), "undone by cell");
+    },
+  );
 
   await step("a page without the token shows nothing, and says why", async () => {
     await page.evaluate(() => localStorage.clear());

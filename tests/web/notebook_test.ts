@@ -122,6 +122,12 @@ Deno.test("the notebook, in Chromium", needs("chromium"), async ({ step }) => {
     await run('db.functions.getCallGraph({ roots: ["sum"], direction: "callers" })');
     await shows(last.locator(".node a"), "main");
     assert.ok(await last.locator(".edge").count() > 0);
+    await run(
+      "Array.from({ length: 5000 }, (_, n) => BigInt(n)).map((n) =>" +
+        " ({ start: n, end: n + 1n, successors: [n + 1n] }))",
+    );
+    await shows(last.locator("footer"), /5,000 blocks.*only the 150 nearest to 0x0 /);
+    assert.deepEqual(await last.locator(".node.rim").allTextContents(), ["0x95"]);
   });
 
   await step("a cell's and a database's text stays text", async () => {
@@ -162,13 +168,35 @@ Deno.test("the notebook, in Chromium", needs("chromium"), async ({ step }) => {
     await shows(page.locator(".hex .row"), "41 42 00 3c");
   });
 
-  await step("a file that something else has changed is not overwritten unasked", async () => {
+  await step("a change to the file shows by itself, as from Jupyter on Windows", async () => {
+    const theirs = saved();
+    theirs.cells.at(-1).source = ["'from\\\r\n", "elsewhere'"];
+    writeFileSync(file, `\ufeff${JSON.stringify(theirs, null, 1).replaceAll("\n", "\r\n")}`);
+    await shows(last.locator(".cm-line").last(), /^elsewhere'$/);
+  });
+
+  await step("but unsaved work and a changed file wait for a person's choice", async () => {
+    await page.route(
+      "**/api/stamp",
+      (route) => route.fulfill({ json: { ok: true, result: null } }),
+    );
     writeFileSync(file, JSON.stringify(FOREIGN));
     await type("1");
     await shows(page.getByRole("alert"), "changed by something else");
     assert.deepEqual(saved(), FOREIGN);
     await page.getByRole("button", { name: "Overwrite" }).click();
     await until(() => saved().cells.at(-1).source[0] === "1");
+  });
+
+  await step("what is typed while the server is down is saved by the next one", async () => {
+    await server.stop();
+    await type("2");
+    const { port } = new URL(server.url);
+    await shows(page.getByRole("alert"), `--port ${port}`);
+    await using next = await serve([...args, "--port", port], { env: { IDACODE_HOME: home } });
+    await page.goto(next.link);
+    await press("Control+s");
+    await until(() => saved().cells.at(-1).source[0] === "2");
   });
 
   assert.deepEqual(browser.faults, []);

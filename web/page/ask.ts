@@ -3,8 +3,12 @@ import { signal } from "@preact/signals";
 import type { z } from "zod";
 import type { dashboardCalls } from "../dashboard_calls.ts";
 import type { notebookCalls } from "../notebook_calls.ts";
+import type { placeCalls } from "../place_calls.ts";
 
-type Calls = ReturnType<typeof notebookCalls> & ReturnType<typeof dashboardCalls>;
+type Calls =
+  & ReturnType<typeof notebookCalls>
+  & ReturnType<typeof dashboardCalls>
+  & ReturnType<typeof placeCalls>;
 export type Answer<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]["run"]>>;
 
 export class AskError extends Error {
@@ -16,9 +20,23 @@ export class AskError extends Error {
 export const connection = signal<"fine" | "lost" | "refused">("fine");
 
 // Not a cookie, which a browser would also send to every other port of this machine.
-const KEY = "idacode-token";
+const KEY = "idacode-login";
 
-async function post(name: string, input: unknown, token: string | null, abort?: AbortSignal) {
+type Login = { token: string; subject: string };
+
+/** The login with which this page got its first answer. */
+let accepted: Login | null = null;
+
+function storedLogin(): Login | null {
+  return JSON.parse(localStorage.getItem(KEY) ?? "null");
+}
+
+/** A later server on this port is this page's only if it serves the same files. */
+function isForeign(login: Login | null): boolean {
+  return accepted !== null && login?.subject !== accepted.subject;
+}
+
+async function post(name: string, input: unknown, token?: string, abort?: AbortSignal) {
   const response = await fetch(`/api/${name}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${encodeURIComponent(token ?? "")}` },
@@ -34,12 +52,16 @@ async function post(name: string, input: unknown, token: string | null, abort?: 
   return reply.result;
 }
 
-export function ask<Name extends keyof Calls>(
+export async function ask<Name extends keyof Calls>(
   name: Name,
   input: z.input<Calls[Name]["input"]>,
   abort?: AbortSignal,
 ): Promise<Answer<Name>> {
-  return post(name, input, localStorage.getItem(KEY), abort);
+  const stored = storedLogin();
+  const login = isForeign(stored) ? accepted : stored;
+  const answer = await post(name, input, login?.token, abort);
+  accepted ??= login;
+  return answer;
 }
 
 /** Takes the token out of the address bar and the history. Returns whether there was one. */
@@ -47,14 +69,17 @@ async function takeToken(): Promise<boolean> {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
   if (given === null) return false;
   history.replaceState(null, "", location.pathname);
-  await post("login", {}, given).then((token) => localStorage.setItem(KEY, token), () => {});
+  await post("login", {}, given).then(
+    (login) => localStorage.setItem(KEY, JSON.stringify(login)),
+    () => {},
+  );
   return true;
 }
 
 export async function logIn(): Promise<void> {
-  // Pasting the link into a tab that shows this page loads nothing.
+  // Pasting the link into a tab that shows this page loads nothing, which keeps unsaved work.
   addEventListener("hashchange", async () => {
-    if (await takeToken()) location.reload();
+    if (await takeToken() && (!accepted || isForeign(storedLogin()))) location.reload();
   });
   await takeToken();
 }

@@ -1,11 +1,11 @@
 import { useState } from "preact/hooks";
 import { type Answer, ask } from "../ask.ts";
 import { count, duration, fileName, grouped, moment } from "../format.ts";
+import { go, route } from "../route.ts";
 import { spelled, Text } from "../text.tsx";
 import { useAnswer } from "../use_answer.ts";
 import { Code } from "../values/code.tsx";
 import { Edits } from "./edits.tsx";
-import { agent } from "./state.ts";
 
 const PAGE = 200;
 
@@ -57,10 +57,11 @@ function Detail({ id }: { id: number }) {
 
 export function Cells({ cells: written, agents }: Answer<"overview">) {
   const [filter, setFilter] = useState({ failedOnly: false, text: "", limit: PAGE });
+  const { agent = null } = route.value;
   const [chosen, choose] = useState<number | null>(null);
   const { answer: { cells = [], total = 0 } = {} } = useAnswer(
-    (abort) => ask("cells", { ...filter, agent: agent.value }, abort),
-    [written, filter, agent.value],
+    (abort) => ask("cells", { ...filter, agent }, abort),
+    [written, filter, agent],
   );
   // Until a person chooses one, the newest is followed.
   const shown = cells.find(({ id }) => id === chosen) ?? cells.at(0);
@@ -70,10 +71,11 @@ export function Cells({ cells: written, agents }: Answer<"overview">) {
         <div class="filters">
           <select
             aria-label="Agent"
-            onChange={({ currentTarget: { value } }) => agent.value = JSON.parse(value)}
+            onChange={({ currentTarget: { value } }) =>
+              go({ section: "cells", agent: JSON.parse(value) ?? undefined })}
           >
             {[null, ...agents.map((one) => one.agent).sort()].map((name) => (
-              <option key={name} value={JSON.stringify(name)} selected={name === agent.value}>
+              <option key={name} value={JSON.stringify(name)} selected={name === agent}>
                 {name === null ? "Every agent" : spelled(name)}
               </option>
             ))}

@@ -1,6 +1,8 @@
 import type { Edit } from "../../../runtime/mod.ts";
 import { count } from "../format.ts";
+import { linkedDatabase } from "../route.ts";
 import { Text } from "../text.tsx";
+import { Link, walkLinks } from "../values/links.tsx";
 
 /** In full, and as JSON unless it is text, so that `null` cannot pass for "null". */
 export function SlotText({ of }: { of: unknown }) {
@@ -9,13 +11,17 @@ export function SlotText({ of }: { of: unknown }) {
 }
 
 export function EditText({ edit }: { edit: Edit }) {
+  const at = linkedDatabase.value === undefined ? null : edit.address;
   return (
     <>
       <span class="dim">
         <Text of={edit.method} oneLine />
       </span>
       <span>
-        <Text of={[edit.address, edit.key].filter(Boolean).join(" ")} oneLine />
+        <Link at={at}>
+          <Text of={edit.address ?? ""} oneLine />
+        </Link>
+        {edit.key && <Text of={edit.address ? ` ${edit.key}` : edit.key} oneLine />}
       </span>
       <span class="change">
         <del>
@@ -33,7 +39,7 @@ export function EditText({ edit }: { edit: Edit }) {
 export function Edits({ edits, total }: { edits: Edit[]; total: number }) {
   return (
     <>
-      <div class="edits">
+      <div class="edits" tabIndex={edits.length > 0 ? 0 : undefined} onKeyDown={walkLinks}>
         {edits.map((edit, index) => (
           <div key={index} class="edit">
             <span />

@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
 import type { Answer } from "../ask.ts";
 import { count, duration, fileName, grouped, megabytes, moment } from "../format.ts";
+import { go } from "../route.ts";
 import { StateBadge } from "../state_badge.tsx";
 import { spelled, Text } from "../text.tsx";
-import { agent, database, section } from "./state.ts";
 
 type Now = Answer<"overview">;
 
@@ -62,7 +62,7 @@ function databaseRows({ open, stored }: Now): CardProps["rows"] {
       : edits === null
       ? "damaged"
       : count(edits, "edit");
-    return jump(label, () => [database.value, section.value] = [id, "review"]);
+    return jump(label, () => go({ section: "review", database: id ?? undefined }));
   };
   const waiting = stored.filter(({ id, proposals }) =>
     proposals > 0 && !open.some((one) => one.id === id)
@@ -86,7 +86,7 @@ function agentRows({ agents }: Now): CardProps["rows"] {
     const failed = errors.reduce((sum, { count }) => sum + count, 0);
     return [
       name,
-      jump(<Text of={name} oneLine />, () => [agent.value, section.value] = [name, "cells"]),
+      jump(<Text of={name} oneLine />, () => go({ section: "cells", agent: name })),
       grouped(cells),
       <span key="rate" class={failed ? "warn" : "dim"}>
         {(100 * failed / cells).toFixed(failed ? 1 : 0)}%

@@ -1,10 +1,11 @@
 import { useEffect } from "preact/hooks";
 import { poll } from "../ask.ts";
+import { go, route } from "../route.ts";
 import { Tabs } from "../tabs.tsx";
 import { Cells } from "./cells.tsx";
 import { Overview } from "./overview.tsx";
 import { Review } from "./review.tsx";
-import { overview, refresh, section } from "./state.ts";
+import { overview, refresh } from "./state.ts";
 
 const SECTIONS = { overview: Overview, cells: Cells, review: Review };
 
@@ -15,7 +16,9 @@ export function DashboardPage() {
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}Dashboard · idacode`;
   }, [waiting]);
-  const Shown = SECTIONS[section.value];
+  const { section: named } = route.value;
+  const section = named === "cells" || named === "review" ? named : "overview";
+  const Shown = SECTIONS[section];
   const review = <>Review{waiting > 0 && <span class="pill">{waiting}</span>}</>;
   return (
     <>
@@ -24,8 +27,8 @@ export function DashboardPage() {
         <Tabs
           label="Section"
           tabs={[["overview", "Overview"], ["cells", "Cells"], ["review", review]]}
-          chosen={section.value}
-          choose={(tab) => section.value = tab}
+          chosen={section}
+          choose={(section) => go({ section })}
         />
       </header>
       {now && <Shown {...now} />}

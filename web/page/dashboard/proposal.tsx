@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { Proposal } from "../../../runtime/mod.ts";
 import { count, grouped, moment } from "../format.ts";
 import { Text } from "../text.tsx";
@@ -7,12 +7,38 @@ import { EditText, SlotText } from "./edits.tsx";
 
 type Edit = Proposal["edits"][number];
 
+/** How many edits are drawn at first, and added by each click. */
+const STEP = 200;
+const FILTER_FROM = 12;
+
+/** The list is one stop for Tab. The arrows move in it, and Enter shows an edit's place. */
+function onEditKey(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
+  const { key, currentTarget: row } = event;
+  const next = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling }[key];
+  if (key === "Enter") row.querySelector("a")?.click();
+  else if (next !== undefined) next?.querySelector("input")?.focus();
+  else return;
+  event.preventDefault();
+}
+
 interface Props {
   proposal: Proposal;
   decide(verdict: "accept" | "reject", edits: Edit[]): void;
 }
 
-export function ProposalCard({ proposal: { id, agent, time, code, edits }, decide }: Props) {
+export function ProposalCard({ proposal: { id, agent, time, code, edits: all }, decide }: Props) {
+  const [filter, setFilter] = useState("");
+  const [limit, setLimit] = useState(STEP);
+  const [cursor, setCursor] = useState<number>();
+  // The buttons act only on what the filter lets through.
+  const edits = useMemo(() => {
+    const wanted = filter.toLowerCase();
+    const textOf = (edit: Edit) =>
+      JSON.stringify([edit.method, edit.address, edit.key, edit.old, edit.new]);
+    return filter ? all.filter((edit) => textOf(edit).toLowerCase().includes(wanted)) : all;
+  }, [all, filter]);
+  const drawn = edits.slice(0, limit);
+  const stop = drawn.find(({ id }) => id === cursor) ?? drawn[0];
   const [choices, setChoices] = useState(new Map<string, boolean>());
   // A tick is for the value that stood there: it lapses when that changes.
   const keyOf = (edit: Edit) => JSON.stringify([edit.id, edit.stale && edit.current]);
@@ -37,7 +63,7 @@ export function ProposalCard({ proposal: { id, agent, time, code, edits }, decid
           disabled={ticked.length === 0}
           onClick={() => decide("reject", ticked)}
         >
-          Reject {grouped(ticked.length)}
+          Reject {count(ticked.length, "edit")}
         </button>
         <button
           type="button"
@@ -45,25 +71,37 @@ export function ProposalCard({ proposal: { id, agent, time, code, edits }, decid
           disabled={ticked.length === 0}
           onClick={() => decide("accept", ticked)}
         >
-          Accept {grouped(ticked.length)}
+          Accept {count(ticked.length, "edit")}
         </button>
       </header>
       <Code text={code} language="typescript" />
-      <label class="every">
-        <input
-          type="checkbox"
-          checked={ticked.length === edits.length}
-          indeterminate={ticked.length > 0 && ticked.length < edits.length}
-          onChange={() => tick(edits, ticked.length === 0)}
-        />
-        {grouped(ticked.length)} of {count(edits.length, "edit")}
-      </label>
+      <div class="choosing">
+        <label class="every">
+          <input
+            type="checkbox"
+            checked={ticked.length > 0 && ticked.length === edits.length}
+            indeterminate={ticked.length > 0 && ticked.length < edits.length}
+            onChange={() => tick(edits, ticked.length === 0)}
+          />
+          {grouped(ticked.length)} of {count(edits.length, filter ? "matching edit" : "edit")}
+        </label>
+        {(filter || all.length >= FILTER_FROM) && (
+          <input
+            type="search"
+            placeholder="Filter"
+            aria-label="Filter edits"
+            onInput={({ currentTarget }) => setFilter(currentTarget.value)}
+          />
+        )}
+      </div>
       <div class="edits">
-        {edits.map((edit) => (
-          <label key={edit.id} class="edit">
+        {drawn.map((edit) => (
+          <label key={edit.id} class="edit" onKeyDown={onEditKey}>
             <input
               type="checkbox"
               checked={isTicked(edit)}
+              tabIndex={edit === stop ? 0 : -1}
+              onFocus={() => setCursor(edit.id)}
               onChange={({ currentTarget }) => tick([edit], currentTarget.checked)}
             />
             <EditText edit={edit} />
@@ -78,6 +116,11 @@ export function ProposalCard({ proposal: { id, agent, time, code, edits }, decid
           </label>
         ))}
       </div>
+      {edits.length > limit && (
+        <button type="button" onClick={() => setLimit(limit + STEP)}>
+          Show more ({count(edits.length - limit, "edit")} left)
+        </button>
+      )}
     </section>
   );
 }

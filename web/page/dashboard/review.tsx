@@ -1,13 +1,16 @@
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Proposal, StoredDatabase } from "../../../runtime/mod.ts";
 import { type Answer, ask, messageOf } from "../ask.ts";
 import { count, fileName, moment } from "../format.ts";
+import { Inspector } from "../inspector/inspector.tsx";
+import { go, inspected, linkedDatabase } from "../route.ts";
 import { spelled, Text } from "../text.tsx";
 import { useAnswer } from "../use_answer.ts";
 import { Code } from "../values/code.tsx";
+import { learnPlaces } from "../values/links.tsx";
 import { Edits } from "./edits.tsx";
 import { ProposalCard } from "./proposal.tsx";
-import { database, refresh } from "./state.ts";
+import { refresh } from "./state.ts";
 
 const PAGE = 50;
 
@@ -148,9 +151,23 @@ function Journal({ id, edits, proposals, isOpen }: StoredDatabase & { isOpen: bo
 
 export function Review({ stored, open }: Answer<"overview">) {
   const isOpen = ({ id }: StoredDatabase) => open.some((one) => one.id === id);
-  const first = useRef<string>(undefined);
-  first.current ??= (stored.find(({ proposals }) => proposals > 0) ?? stored.find(isOpen))?.id;
-  const chosen = stored.find(({ id }) => id === (database.value ?? first.current));
+  const [database, at] = [linkedDatabase.value, inspected.value];
+  const first = stored.find(({ proposals }) => proposals > 0) ?? stored.find(isOpen);
+  useEffect(() => {
+    if (!database && first) go({ section: "review", database: first.id }, "replaceState");
+  }, [database, first?.id]);
+  const chosen = stored.find(({ id }) => id === database);
+  const inspecting = chosen && at !== undefined;
+  useEffect(() => {
+    if (inspecting) learnPlaces().catch(() => {});
+  }, [inspecting ? chosen.id : null, chosen?.edits]);
+  /** Builds of one file, and its databases under other load options, share its name. */
+  const apart = (one: StoredDatabase) => {
+    const alike = stored.filter(({ path }) => fileName(path) === fileName(one.path));
+    const builds = new Set(alike.map(({ sha256 }) => sha256)).size > 1;
+    const marks = [one.engine, ...Object.values(one.load), builds && one.sha256.slice(0, 8)];
+    return spelled(marks.filter(Boolean).join(" "));
+  };
   return (
     <main class="panes">
       <nav class="databases" aria-label="Databases">
@@ -160,14 +177,14 @@ export function Review({ stored, open }: Answer<"overview">) {
             type="button"
             aria-current={one === chosen}
             title={spelled(one.path)}
-            onClick={() => database.value = one.id}
+            onClick={() => go({ section: "review", database: one.id })}
           >
             <b class="clip">
               <Text of={fileName(one.path)} oneLine />
             </b>
             {one.proposals > 0 && <span class="pill">{one.proposals}</span>}
             <span class="dim">
-              {one.engine}, {isOpen(one) ? "open" : "closed"},{" "}
+              {apart(one)}, {isOpen(one) ? "open" : "closed"},{" "}
               {one.edits === null ? "damaged" : count(one.edits, "edit")}
             </span>
           </button>
@@ -180,6 +197,7 @@ export function Review({ stored, open }: Answer<"overview">) {
           </p>
         )}
       </div>
+      {inspecting && <Inspector at={at} edits={chosen.edits} />}
     </main>
   );
 }

@@ -50,6 +50,7 @@ export const KEY_HELP = [
   ["G, Ctrl+K", "Go to a name or an address"],
   ["Tab, then arrows", "Move in an output; Enter sorts or follows a link"],
   ["+ − 0", "Zoom a graph"],
+  ["W", "Widen the pane of a place"],
 ];
 
 /** The first of a pair of keys. */

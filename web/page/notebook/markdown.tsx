@@ -1,9 +1,10 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { type ComponentChild, h } from "preact";
+import { hrefOf } from "../route.ts";
 import { Text } from "../text.tsx";
 import { Code } from "../values/code.tsx";
 import type { Language } from "../values/highlight.tsx";
-import { hrefOf, placeOf } from "../values/links.tsx";
+import { placeOf } from "../values/links.tsx";
 
 // Only its parser is used: its tokens become elements, and no HTML is ever made or read.
 const parser = new MarkdownIt({ html: false });

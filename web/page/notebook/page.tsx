@@ -2,12 +2,13 @@ import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { type Answer, ask, connection, poll } from "../ask.ts";
 import { fileName } from "../format.ts";
+import { Inspector } from "../inspector/inspector.tsx";
+import { hrefOf, inspected } from "../route.ts";
 import { StateBadge } from "../state_badge.tsx";
 import { spelled, Text } from "../text.tsx";
-import { hrefOf, learnPlaces } from "../values/links.tsx";
+import { learnPlaces } from "../values/links.tsx";
 import { CellView } from "./cell.tsx";
-import { cells, changes, deleted, insertAfter, restore } from "./cells.ts";
-import { inspected, Inspector } from "./inspector.tsx";
+import { cells, changes, deleted, focus, insertAfter, restore, selected } from "./cells.ts";
 import { KEY_HELP } from "./keys.ts";
 import { clearVariables, current, edits, runAll, stop } from "./running.ts";
 import { load, opened, save, saveByItself, savedChanges, trouble } from "./saving.ts";
@@ -121,7 +122,13 @@ export function NotebookPage() {
               )}
             </div>
           </main>
-          {inspected.value && <Inspector at={inspected.value} />}
+          {inspected.value && (
+            <Inspector
+              at={inspected.value}
+              edits={edits.value}
+              refocus={() => focus(selected.value ?? undefined)}
+            />
+          )}
         </div>
       )}
     </>

@@ -1,9 +1,10 @@
 import { signal } from "@preact/signals";
-import { type Answer, ask, AskError, messageOf } from "../ask.ts";
-import { cells, changes, focus, newCell } from "./cells.ts";
+import { type Answer, ask, AskError, messageOf, poll } from "../ask.ts";
+import { cells, type CellState, changes, focus, newCell, selected } from "./cells.ts";
 
 const AFTER_MS = 300;
 const RETRY_MS = 3000;
+const FOLLOW_MS = 1500;
 
 export const opened = signal<Omit<Answer<"open">, "notebook"> | null>(null);
 export const trouble = signal<{ conflict: boolean; message: string } | null>(null);
@@ -11,6 +12,7 @@ export const savedChanges = signal(0);
 
 let metadata = {};
 let revision: string | null = null;
+let stamp: string | null = null;
 let lastSave = Promise.resolve();
 let timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -25,6 +27,32 @@ export async function load(): Promise<void> {
   } catch (error) {
     trouble.value = { conflict: opened.value !== null, message: messageOf(error) };
   }
+}
+
+function contentOf(
+  { id, kind, source, executionCount, outputs, metadata, attachments }: CellState,
+) {
+  return JSON.stringify([id, kind, source, executionCount, outputs, metadata, attachments]);
+}
+
+/** Takes over what another tab or program has written, unless there is work here to lose. */
+async function follow(): Promise<void> {
+  const isIdle = () =>
+    changes.value === savedChanges.value && !cells.value.some((cell) => cell.value.run);
+  const now = await ask("stamp", {});
+  if (now === stamp || now === null || !isIdle()) return;
+  const { notebook, revision: read } = await ask("open", {});
+  if (!isIdle()) return;
+  stamp = now;
+  // A program that rewrites the file may empty it first.
+  if (read === revision || notebook.cells.length === 0) return;
+  [metadata, revision] = [notebook.metadata, read];
+  // A cell that is as it was keeps its whole value, its cursor and its undo history.
+  const known = new Map(cells.value.map((cell) => [contentOf(cell.value), cell]));
+  cells.value = notebook.cells.map((cell) => known.get(contentOf(cell)) ?? signal(cell));
+  const chosen = selected.value;
+  if (chosen && cells.value.includes(chosen)) return;
+  selected.value = cells.value.find((cell) => cell.value.id === chosen?.value.id) ?? cells.value[0];
 }
 
 async function write(force: boolean): Promise<void> {
@@ -56,6 +84,10 @@ function saveIn(milliseconds: number): void {
 
 export function saveByItself(): void {
   changes.subscribe(() => saveIn(AFTER_MS));
+  // In turn with the saves, whose revision it must know. A file may be unreadable for a moment.
+  const followInTurn = () => lastSave = lastSave.then(follow).catch(() => {});
+  poll(followInTurn, FOLLOW_MS);
+  addEventListener("focus", followInTurn);
   addEventListener("beforeunload", (event) => {
     if (changes.value === savedChanges.value) return;
     save();

@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { ask } from "../ask.ts";
+import { hrefOf, linkedDatabase } from "../route.ts";
 import { Text } from "../text.tsx";
 import { type Piece, piecesOf } from "./typed.ts";
 
@@ -8,11 +9,14 @@ const GENERATED =
   /^(?:sub|loc|locret|off|asc|unk|byte|[dq]?word|[xy]mmword|flt|dbl|stru)_([0-9A-F]+)$/;
 const LONGEST_PIECE = 400;
 
-/** Empty on the dashboard, which so has no links. */
-const places = signal({ segments: Array<bigint[]>(), names: new Set<string>() });
+const NOWHERE = { segments: Array<bigint[]>(), names: new Set<string>() };
+const places = signal(NOWHERE);
+linkedDatabase.subscribe(() => places.value = NOWHERE);
 
 export async function learnPlaces(): Promise<void> {
-  const { segments, names } = await ask("places", {});
+  const database = linkedDatabase.value;
+  const { segments, names } = await ask("places", { database });
+  if (database !== linkedDatabase.value) return;
   places.value = { segments: segments.map((bounds) => bounds.map(BigInt)), names: new Set(names) };
 }
 
@@ -28,10 +32,6 @@ export function placeOf(word: string): string | null {
   const address = BigInt(`0x${digits}`);
   const loaded = places.value.segments.some(([start, end]) => start <= address && address < end);
   return loaded ? `0x${address.toString(16)}` : null;
-}
-
-export function hrefOf(at: string): string {
-  return `#${new URLSearchParams({ at })}`;
 }
 
 /** No stop for the Tab key, or a table would have thousands. Its container's arrows reach it. */

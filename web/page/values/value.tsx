@@ -5,7 +5,7 @@ import { Tabs } from "../tabs.tsx";
 import { Text } from "../text.tsx";
 import { useAnswer } from "../use_answer.ts";
 import { Code } from "./code.tsx";
-import { describeGraph, GraphView, isDrawable } from "./graph.tsx";
+import { GraphView } from "./graph.tsx";
 import { type GraphData, graphOf } from "./graph_of.ts";
 import { HexDump } from "./hex_dump.tsx";
 import { Inline, walkLinks } from "./links.tsx";
@@ -109,11 +109,5 @@ export function Value({ value }: { value: unknown }) {
   const [failure] = useErrorBoundary();
   const graph = useMemo(() => graphOf(value), [value]);
   if (failure) return <p class="note">This value cannot be shown. Run the cell again.</p>;
-  if (graph && isDrawable(graph)) return <Drawn {...{ value, graph }} />;
-  return (
-    <>
-      {graph && <p class="note">{describeGraph(graph)}: too many to draw.</p>}
-      <Data value={value} />
-    </>
-  );
+  return graph ? <Drawn {...{ value, graph }} /> : <Data value={value} />;
 }

@@ -1,20 +1,18 @@
-// The pane beside the cells. What it shows is in the address, so Back and Forward work.
+// The pane that shows a place, beside a notebook's cells or a database's proposals.
 import { signal } from "@preact/signals";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Place, View } from "../../inspect.ts";
 import { ask } from "../ask.ts";
+import { go, hrefOf, linkedDatabase, route } from "../route.ts";
 import { Tabs } from "../tabs.tsx";
 import { Text } from "../text.tsx";
 import { useAnswer } from "../use_answer.ts";
 import { Code } from "../values/code.tsx";
-import { describeGraph, GraphView, isDrawable } from "../values/graph.tsx";
+import { GraphView } from "../values/graph.tsx";
 import { graphOf } from "../values/graph_of.ts";
 import { HexDump } from "../values/hex_dump.tsx";
-import { hrefOf } from "../values/links.tsx";
 import { bytesOf } from "../values/typed.ts";
 import { Value } from "../values/value.tsx";
-import { focus, selected } from "./cells.ts";
-import { edits } from "./running.ts";
 
 const OF_FUNCTION: [View, string][] = [
   ["pseudocode", "Pseudocode"],
@@ -29,20 +27,18 @@ const OF_DATA: [View, string][] = [["xrefs", "Xrefs"], ["disassembly", "Disassem
   "Bytes",
 ]];
 
-const inAddress = () => new URLSearchParams(location.hash.slice(1)).get("at");
-export const inspected = signal(inAddress());
-addEventListener("hashchange", () => inspected.value = inAddress());
-
 const views = { function: signal<View>("pseudocode"), data: signal<View>("xrefs") };
 /** The link that opened the pane gets the keyboard back. */
 let opener: Element | null = null;
 
-function close(): void {
-  history.pushState(null, "", location.pathname);
-  inspected.value = null;
+const wide = signal(false);
+
+function close(otherwise?: () => void): void {
+  go({ ...route.value, at: undefined });
+  wide.value = false;
   if (opener instanceof HTMLElement && opener.isConnected && opener !== document.body) {
     opener.focus();
-  } else focus(selected.value ?? undefined);
+  } else otherwise?.();
 }
 
 function Shown({ place, view, value }: { place: Place; view: View; value: unknown }) {
@@ -54,20 +50,25 @@ function Shown({ place, view, value }: { place: Place; view: View; value: unknow
     return <Code text={value} {...{ language, mark }} />;
   }
   if (view === "bytes") return <HexDump digits={bytesOf(value) ?? ""} base={BigInt(address)} />;
-  if (graph && isDrawable(graph)) {
+  if (graph) {
     const around = graph.nodes.find(({ address: start, end = "0" }) =>
       BigInt(start) <= BigInt(address) && BigInt(address) < BigInt(end)
     );
     return <GraphView graph={graph} mark={around?.address ?? place.function?.address} />;
   }
-  if (graph) return <p class="note">{describeGraph(graph)}: too many to draw.</p>;
   const none = Array.isArray(value) && value.length === 0;
   return none ? <p class="note">Nothing refers to this address.</p> : <Value value={value} />;
 }
 
 function Pane({ place, view }: { place: Place; view: View }) {
+  // Only leaving cancels: asking again after each edit must not restart a long decompilation.
+  const left = useMemo(() => new AbortController(), []);
+  useLayoutEffect(() => () => left.abort(), []);
   const { answer, error } = useAnswer(
-    async (abort) => ({ value: await ask("inspect", { address: place.address, view }, abort) }),
+    async () => {
+      const asked = { database: linkedDatabase.value, address: place.address, view };
+      return { value: await ask("inspect", asked, left.signal) };
+    },
     [place],
   );
   // The same answer again must not move what a person has scrolled, sorted or zoomed.
@@ -82,11 +83,21 @@ function Pane({ place, view }: { place: Place; view: View }) {
   return steady ? <Shown {...{ place, view, ...steady }} /> : <p class="note late">Reading…</p>;
 }
 
-export function Inspector({ at }: { at: string }) {
+interface Props {
+  at: string;
+  /** The place is read again when this changes. */
+  edits: number | null;
+  /** Takes the keyboard when the pane closes, if the link that opened it is gone. */
+  refocus?(): void;
+}
+
+export function Inspector({ at, edits, refocus }: Props) {
+  const database = linkedDatabase.value;
   const pane = useRef<HTMLElement>(null);
-  const { answer: place, error } = useAnswer((abort) => ask("locate", { at }, abort), [
+  const { answer: place, error } = useAnswer((abort) => ask("locate", { database, at }, abort), [
+    database,
     at,
-    edits.value,
+    edits,
   ]);
   useLayoutEffect(() => {
     if (!pane.current?.contains(document.activeElement)) opener = document.activeElement;
@@ -97,10 +108,14 @@ export function Inspector({ at }: { at: string }) {
   return (
     <aside
       ref={pane}
-      class="inspector"
+      class={wide.value ? "inspector wide" : "inspector"}
       tabIndex={-1}
       aria-label="Inspector"
-      onKeyDown={({ key }) => key === "Escape" && close()}
+      onKeyDown={({ key, target, ctrlKey, metaKey }) => {
+        if (key === "Escape") close(refocus);
+        const typing = target instanceof HTMLInputElement || ctrlKey || metaKey;
+        if (key === "w" && !typing) wide.value = !wide.value;
+      }}
     >
       <header>
         <h2 class="clip">
@@ -127,7 +142,23 @@ export function Inspector({ at }: { at: string }) {
         >
           ←
         </button>
-        <button type="button" tabIndex={-1} title="Close (Esc)" aria-label="Close" onClick={close}>
+        <button
+          type="button"
+          tabIndex={-1}
+          title="Widen (W)"
+          aria-label="Widen"
+          aria-pressed={wide.value}
+          onClick={() => wide.value = !wide.value}
+        >
+          ↔
+        </button>
+        <button
+          type="button"
+          tabIndex={-1}
+          title="Close (Esc)"
+          aria-label="Close"
+          onClick={() => close(refocus)}
+        >
           ✕
         </button>
       </header>
