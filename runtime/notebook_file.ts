@@ -126,14 +126,18 @@ export async function readNotebook(path: string): Promise<Notebook> {
       `Cannot read ${name} as a notebook: ${reasonOf(error)}. Give an .ipynb file.`,
     );
   }
-  const { kernelspec, language_info } = file.metadata;
-  const language = String(
-    Object(language_info).name ?? Object(kernelspec).language ?? "typescript",
-  );
-  if (!/^(type|java)script$/i.test(language)) {
+  const { kernelspec, language_info, ...others } = file.metadata;
+  const stated = String(Object(language_info).name || Object(kernelspec).language || "typescript");
+  const isOurs = (language: string) => /^(type|java)script$/i.test(language);
+  // VS Code calls a new notebook Python, and keeps the language that was chosen in each cell.
+  const foreign = file.cells
+    .filter(({ cell_type, source }) => cell_type === "code" && String(joined(source)).trim())
+    .map(({ metadata }) => String(Object(metadata.vscode).languageId ?? stated))
+    .find((language) => !isOurs(language));
+  if (!isOurs(stated) && foreign !== undefined) {
     throw new IdacodeError(
       "invalid_argument",
-      `${name} is a notebook in ${JSON.stringify(language)}. Give one in TypeScript.`,
+      `${name} is a notebook in ${JSON.stringify(foreign)}. Give one in TypeScript.`,
     );
   }
   const ids = new Set<string>();
@@ -146,7 +150,7 @@ export async function readNotebook(path: string): Promise<Notebook> {
     const outputs = cell.outputs.map(withJoinedTexts);
     return { ...fresh, id, executionCount, outputs, metadata, ...(attachments && { attachments }) };
   });
-  return { cells, metadata: file.metadata };
+  return { cells, metadata: isOurs(stated) ? file.metadata : others };
 }
 
 function notebookText({ cells, metadata }: Notebook): string {

@@ -86,7 +86,8 @@ Deno.test("another tool's notebook is read, and saving it loses nothing of it", 
 });
 
 Deno.test("what is no TypeScript notebook is refused with the reason", async () => {
-  const python = { nbformat: 4, cells: [], metadata: { language_info: { name: "python" } } };
+  const cell = { cell_type: "code", source: "1" };
+  const python = { nbformat: 4, cells: [cell], metadata: { language_info: { name: "python" } } };
   for (
     const [content, code, message] of [
       [undefined, "not_found", /no notebook/],
@@ -98,6 +99,12 @@ Deno.test("what is no TypeScript notebook is refused with the reason", async () 
   ) {
     using file = scratch(content);
     await assert.rejects(readNotebook(file.path), { code, message });
+  }
+  const chosen = { ...cell, metadata: { vscode: { languageId: "typescript" } } };
+  for (const cells of [[chosen], [{ ...cell, source: [] }]]) {
+    using fromVsCode = scratch(JSON.stringify({ ...python, cells }));
+    writeNotebook(fromVsCode.path, await readNotebook(fromVsCode.path));
+    assert.equal(written(fromVsCode.path).metadata.language_info.name, "typescript");
   }
   using empty = scratch("");
   assert.deepEqual((await readNotebook(empty.path)).cells, []);

@@ -72,6 +72,7 @@ Deno.test("the notebook, in Chromium", needs("chromium"), async ({ step }) => {
     await type("first.callC");
     await press("Control+Space");
     await shows(page.getByRole("option"), "callCount");
+    await shows(page.locator(".cm-completionInfo"), "callCount: number");
     // CodeMirror ignores a key that comes just as the list opens.
     await until(async () => {
       await last.locator(".cm-content").dispatchEvent("keydown", { key: "Tab" });

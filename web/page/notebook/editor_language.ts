@@ -23,6 +23,10 @@ const complete: CompletionSource = async ({ state, pos, explicit }) => {
     const options = found.items.map(({ name, kind }) => ({
       label: name,
       type: ICONS[kind] ?? kind,
+      async info() {
+        const code = state.sliceDoc(0, found.from) + name + state.sliceDoc(pos);
+        return (await explain(code, found.from))?.dom ?? null;
+      },
     }));
     return { from: found.from, options, validFor: /^[\w$]*$/ };
   }
@@ -35,8 +39,8 @@ const complete: CompletionSource = async ({ state, pos, explicit }) => {
   return { from: start + 1, options: [...names.take(MOST_NAMES)].map((label) => ({ label })) };
 };
 
-async function describe(view: EditorView, offset: number): Promise<Tooltip | null> {
-  const found = await ask("hover", { code: view.state.doc.toString(), offset }).catch(() => null);
+async function explain(code: string, offset: number) {
+  const found = await ask("hover", { code, offset }).catch(() => null);
   if (!found) return null;
   const dom = Object.assign(document.createElement("div"), { className: "hover" });
   for (const [tag, text] of [["pre", found.text], ["p", found.doc]]) {
@@ -44,7 +48,12 @@ async function describe(view: EditorView, offset: number): Promise<Tooltip | nul
       dom.append(Object.assign(document.createElement(tag), { textContent: spelled(text) }));
     }
   }
-  return { pos: found.from, end: found.to, create: () => ({ dom }) };
+  return { ...found, dom };
+}
+
+async function describe(view: EditorView, offset: number): Promise<Tooltip | null> {
+  const found = await explain(view.state.doc.toString(), offset);
+  return found && { pos: found.from, end: found.to, create: () => ({ dom: found.dom }) };
 }
 
 /** The hover that a key asked for. */

@@ -33,7 +33,11 @@ function Output({ output, live }: { output: NotebookOutput; live: unknown }) {
   return (
     <>
       {plain && <Code text={plain} />}
-      <p class="note">Only this output's text is shown. Run the cell to see its value.</p>
+      <p class="note">
+        {plain
+          ? "Only this output's text is shown. Run the cell to see its value."
+          : "An output without text, such as an image, is kept but not shown."}
+      </p>
     </>
   );
 }
