@@ -14,6 +14,7 @@ const CALLS = {
   hands_on_twice: /sub_\w+\(a1, a2, 99\) \+ 1/,
   calls_back: /a1\(a2 \+ 1, 88\)/,
   jumps_back: /return (\(int\))?a1\(a2 \+ 2, 66\)/,
+  tests_first: /\(55, (\*a2|v1)\)/,
   scales: /sub_\w+\(\(double\)a1\)[^]* > 10\.5/,
 };
 

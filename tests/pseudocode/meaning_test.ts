@@ -8,7 +8,7 @@ import { needs } from "../support/needs.ts";
 import { workspace } from "../support/workspace.ts";
 import { bareEngine } from "./bare_engine.ts";
 
-const SOURCE = new URL("arithmetic.c", import.meta.url);
+const SOURCE = new URL("meaning.c", import.meta.url);
 const NAMES = [...readFileSync(SOURCE, "utf8").matchAll(/^CASE\((\w+)\)/gm)].map(([, name]) =>
   name
 );
@@ -18,6 +18,11 @@ const PLAIN_LAYOUT =
 const HARNESS = String.raw`
 #define ROL32(x, n) ((unsigned)(x) << (n) | (unsigned)(x) >> (32 - (n)))
 #define ROR32(x, n) ROL32(x, 32 - (n))
+#define CONCAT64(high, low) ((unsigned __int128)(high) << 64 | (u64)(low))
+#define __CFADD__(x, y) ((__typeof__(x))((x) + (y)) + 0ULL < (x) + 0ULL)
+#define __OFADD__(x, y) __builtin_add_overflow_p((int)(x), (int)(y), 0)
+#define ROL64(x, n) ((u64)(x) << (n) | (u64)(x) >> (64 - (n)))
+#define ROR64(x, n) ROL64(x, 64 - (n))
 #define NEXT (seed ^= seed << 13, seed ^= seed >> 7, seed ^= seed << 17)
 #define CHECK(name, again, Result)                                           \
   for (u64 seed = 1, round = 0; round < 2000; round++) {                     \
@@ -51,7 +56,8 @@ for (const [title, [options, prelude]] of Object.entries(BUILDS)) {
     for (const name of NAMES) {
       const address = `0x${fixture.address(name).toString(16)}`;
       const { lines } = await engine.ask("pseudocode.one", { address, seconds: 600 });
-      const text = lines.map((line) => line.text.replace(/^LABEL_\d+:/, "$&;")).join("\n");
+      const text = lines.map((line) => line.text.replace(/^LABEL_\d+:/, "$&;")).join("\n")
+        .replaceAll(/\bj_/g, "");
       functions.push(text.replace(`${name}(`, `${name}_again(`));
       checks.push(`CHECK(${name}, ${name}_again, ${text.slice(0, text.indexOf(`${name}(`))})`);
     }

@@ -14,7 +14,8 @@ from engines.angr.c.preprocessor import NAME, Token
 _TAGS = ("struct", "union", "enum")
 _REPLACED = {"__int8": "char", "__int16": "short", "__int32": "int", "__int64": "long long"}
 _REPLACED |= {"class": "struct", "__signed__": "signed", "__const": "const"}
-_CONVENTIONS = {f"__{name}": f"__{name}" for name in ("cdecl", "stdcall", "fastcall", "thiscall")}
+_STYLES = ("cdecl", "stdcall", "fastcall", "thiscall", "regparm", "fastcc")
+_CONVENTIONS = {f"__{name}": f"__{name}" for name in _STYLES}
 _CONVENTIONS |= dict.fromkeys(("WINAPI", "CALLBACK", "NTAPI", "APIENTRY"), "__stdcall")
 _IGNORED = {"__restrict", "__restrict__", "__extension__", "__inline", "__noreturn", "__unaligned"}
 _IGNORED |= {"__cppobj", "__hidden", "__ptr64", "restrict", "extern", "static", "inline"}

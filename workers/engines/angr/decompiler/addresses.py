@@ -9,6 +9,7 @@ from angr.sim_variable import SimStackVariable
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import is_float, is_integer, to_signed
 from engines.angr.decompiler.context import Context
+from engines.angr.decompiler.local_variables import Local
 from engines.angr.decompiler.places import Place, Term
 from engines.angr.decompiler.tree import Node
 
@@ -39,13 +40,24 @@ class Addresses:
         self.value = value
         self._word = context.arithmetic.target.pointer
 
-    def memory(self, address: Any, size: int, wanted: c.CType | None) -> Node:
+    def memory(self, address: Any, size: int, wanted: c.CType | None, writes: bool = False) -> Node:
         fits = wanted is not None and c.size_of(wanted) == size
         is_scalar = fits and wanted is not None and not isinstance(c.plain(wanted), c.Array)
         type_ = (
             c.unqualified(wanted) if wanted and is_scalar else self.arithmetic.integer_type(size)
         )
-        return self.places.access(self.place(address, type_), type_)
+        if (slot := self.slot_at(address)) is None:
+            return self.places.access(self.place(address, type_), type_)
+        slot.size = max(slot.size, size)
+        slot.is_read, slot.is_written = slot.is_read or not writes, slot.is_written or writes
+        return self.places.access(self.context.locals.on_stack(slot, slot.offset or 0), type_)
+
+    def slot_at(self, address: Any) -> Local | None:
+        """The stack slot there, if a pointer may reach it."""
+        if not isinstance(address, Expr.StackBaseOffset):
+            return None
+        offset = to_signed(address.offset, self._word)
+        return self.context.slot(offset, address) if offset in self.context.reach else None
 
     def variable(
         self, variable: Any, wanted: c.CType | None, offset: int = 0, size: int = 0
@@ -137,7 +149,9 @@ class Addresses:
         if isinstance(expression, Expr.StackBaseOffset):
             known = self.context.variables.variable(expression)
             is_known = isinstance(known, SimStackVariable)
-            local = self.context.local(expression) if is_known else None
+            local = self.slot_at(expression) or (
+                self.context.local(expression) if is_known else None
+            )
             place = locals_.on_stack(local, to_signed(expression.offset, self._word))
         else:
             variable = expression.operand

@@ -50,6 +50,12 @@ def _is_widening(node: Node) -> bool:
     return both and node.children[0].size < node.size
 
 
+def _clears(node: Node, size: int) -> bool:
+    """Whether it masks away its low bytes."""
+    mask = node.children[1] if node.kind == "binary" and node.text == "&" else None
+    return mask is not None and mask.kind == "number" and not (mask.value or 0) % (1 << size * 8)
+
+
 class Arithmetic:
     """A node's low bytes are always right. `exact` is for where its sign or its width matters."""
 
@@ -103,6 +109,9 @@ class Arithmetic:
             return replace(node, demand=size)
         if node.kind == "cast" and is_integer(parts[0].type) and parts[0].size >= size:
             return self.low(parts[0], size)
+        # What a write to a part of a register has kept of the rest.
+        if node.kind == "binary" and node.text == "|" and _clears(parts[0], size):
+            return self.low(parts[1], size)
         if node.size <= width:
             return node
         if node.kind == "number":
@@ -150,7 +159,15 @@ class Arithmetic:
         if highest is not None and highest < 1 << size * 8 - (signed is not False) and is_harmless:
             return node
         inner = node.children[0] if node.kind == "cast" and node.size == size else node
-        return self.cast(inner, self.integer_type(size, signed is not False))
+        return self._retyped(inner, self.integer_type(size, signed is not False))
+
+    def _retyped(self, node: Node, type_: c.CType) -> Node:
+        """Memory that is read through a cast needs no second one for its sign."""
+        pointer = node.children[0] if node.kind in ("deref", "index") else None
+        if pointer is None or pointer.kind != "cast" or node.size != c.size_of(type_):
+            return self.cast(node, type_)
+        pointer = replace(pointer, type=self.pointer(type_))
+        return replace(node, children=[pointer, *node.children[1:]], type=type_)
 
     def resize(self, node: Node, old: int, new: int, signed: bool) -> Node:
         if new <= old:
@@ -232,6 +249,10 @@ class Arithmetic:
             right = self.assigned(self.exact(right, right.size, None), self.integer_type(1))
             right = self.renumber(right, 4, None) if right.kind == "number" else right
             left = self.integer(left) if signed is None else self.exact(left, size, signed)
+            is_short = sign == ">>" and right.kind == "number" and (right.value or 0) < 32
+            if is_short and _is_widening(left) and left.children[0].size < 4:
+                is_same = signed or not is_signed(left.children[0].type)
+                left, size = (left.children[0], 4) if is_same else (left, size)
             if size > 4 and (left.kind == "number" or left.size < size):
                 left = self.cast(left, self.integer_type(size, signed is not False))
             left = self._promoted(left, 4)

@@ -46,10 +46,10 @@ class Store(NamedTuple):
 class Effects:
     # What is needed of the registers at its start, whatever follows.
     uses: Widths = field(default_factory=dict)
-    # Those that it looks at before writing them, needed or not.
+    # Those that it uses up before writing them. A mere test uses up nothing.
     reads: set[int] = field(default_factory=set)
     writes: dict[int, Value] = field(default_factory=dict)
-    # Those that it writes and does not read again.
+    # Those that it writes and does not use up.
     fresh: set[int] = field(default_factory=set)
     stores: list[Store] = field(default_factory=list)
     # What each push is made from, which is needed only if a call takes it.
@@ -81,6 +81,8 @@ def effects_of(lifter: Lifter, block: Block, tracked: frozenset[int]) -> Effects
     for statement in irsb.statements:
         reader.statement(statement)
     reader.use(irsb.next)
+    if type(irsb.next) is not expr.Const:
+        reader.use_up()
     effects = reader.finish()
     effects.system_call = [] if irsb.jumpkind in ("Ijk_Sys_syscall", "Ijk_Sys_int128") else None
     return effects
@@ -96,14 +98,25 @@ class _Reader:
         self._choices: dict[int, tuple[Value, Value]] = {}
         self._stored: list[tuple[Store, Widths]] = []
         self._pushes: set[int] = set()
+        self._looked_at: dict[int, bool] = {}
         self._at = 0
 
     def use(self, node: Any, most: int = 16) -> None:
         widen(self._effects.uses, self._atom(node).sources, most)
 
+    def use_up(self) -> None:
+        """The current instruction makes something of the registers that it has read."""
+        for register, was_written in self._looked_at.items():
+            if was_written:
+                self._effects.fresh.discard(register)
+            else:
+                self._effects.reads.add(register)
+        self._looked_at = {}
+
     def statement(self, statement: Any) -> None:
         kind, effects = type(statement), self._effects
         if kind is stmt.IMark:
+            self._looked_at = {}
             self._at = statement.addr - self._lifter.image.shift & ~self._lifter.image.is_arm
         elif kind is stmt.WrTmp:
             self._temps[statement.tmp] = self._value(statement.data, statement.tmp)
@@ -111,6 +124,7 @@ class _Reader:
             self._put(statement.offset, statement.data)
         elif kind in (stmt.Store, stmt.StoreG):
             self.use(statement.addr)
+            self.use_up()
             value, size = self._atom(statement.data), self._size(statement.data)
             copied = value.sum[0] if value.sum and not value.sum[1] else None
             store = Store(self._at, self._atom(statement.addr).sum, size, copied)
@@ -140,6 +154,7 @@ class _Reader:
 
     def _put(self, register: int, node: Any) -> None:
         value, effects = self._atom(node), self._effects
+        self.use_up()
         if self._lifter.image.is_arm and (arms := self._choices.get(getattr(node, "tmp", -1))):
             # A conditional instruction keeps the old value, which its opposite mostly replaces.
             old = effects.writes.get(register)
@@ -169,11 +184,12 @@ class _Reader:
             return Value({}, size, (register, 0))
         if register not in self._tracked and register != X87:
             return Value({}, size)
-        effects.fresh.discard(register)
+        self._looked_at[register] = register in effects.writes
+        if register == X87:
+            self.use_up()
         if value := effects.writes.get(register):
             sources = {each: min(width, size) for each, width in value.sources.items()}
             return Value(sources, min(size, value.width), value.sum)
-        effects.reads.add(register)
         return Value({register: size}, size, (register, 0))
 
     def _value(self, node: Any, target: int) -> Value:
@@ -186,6 +202,7 @@ class _Reader:
             return self._atom(node)
         if form is expr.Load:
             self.use(node.addr)
+            self.use_up()
             self._effects.loads[self._at] = self._effects.loads.get(self._at, 0) + size
             is_canary = self._atom(node.addr).sum == (self._thread, _CANARY_OFFSET)
             return Value({CANARY: size} if is_canary else {}, size)

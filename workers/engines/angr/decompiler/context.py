@@ -8,6 +8,7 @@ from angr.sim_variable import SimRegisterVariable, SimStackVariable
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import Arithmetic, to_signed
 from engines.angr.decompiler.dependencies import Surroundings
+from engines.angr.decompiler.escaping import Reach
 from engines.angr.decompiler.frame import stack_slots
 from engines.angr.decompiler.local_variables import Local, Locals
 from engines.angr.decompiler.places import Places
@@ -34,12 +35,16 @@ class Context:
         self.arithmetic = Arithmetic(view.library.target)
         self.places = Places(self.arithmetic)
         self.statics = Statics(view, program, function, self.arithmetic)
-        self.locals = Locals(self.arithmetic, stack_slots(view.database, function))
+        self.reach: Reach = clinic.reach
+        slots = stack_slots(view.database, function)
+        self.locals = Locals(self.arithmetic, slots, self.reach)
         self.variables = clinic.variable_map
         self.result: c.CType = c.VOID
         # False in the first pass, which only finds out how variables are used.
         self.is_settling = False
         self.lower_statement: Callable[[Any], list[Node]] = lambda _: []
+        # The variable of each value that shares one.
+        self.shared: dict[int, int] = clinic.vvar_to_vvar or {}
         self._view = view
         self._function = function
         self._prototypes = prototypes
@@ -65,6 +70,18 @@ class Context:
             return self.locals.get(offset, lambda: Local("", type_, offset=offset))
         name = self.register_name(atom.oident, atom.size) if atom.was_reg else "value"
         return self.locals.get(("value", atom.varid), lambda: Local("", type_, register=name))
+
+    def slot(self, offset: int, address: Any) -> Local:
+        """A slot in memory is one variable, however many angr makes of it."""
+
+        def create() -> Local:
+            variable = self.variables.variable(address)
+            inferred = variable and self._manager.get_variable_type(variable)
+            return Local("", from_angr(inferred, self.arithmetic.target, False), offset=offset)
+
+        local = self.locals.get(offset, create)
+        local.type = local.type if c.size_of(local.type) else c.CHAR
+        return local
 
     def _local_for(self, variable: Any) -> Local:
         def create() -> Local:

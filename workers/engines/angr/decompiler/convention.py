@@ -1,16 +1,35 @@
 """Where a program's functions pass arguments and results."""
 
+from copy import copy
 from typing import Any
 
 from angr import calling_conventions as conventions
-from angr.sim_type import SimTypeDouble, SimTypeFloat
+from angr.sim_type import SimTypeDouble, SimTypeFloat, SimTypeInt, SimTypeNum
 
 from engines.angr.c import model as c
 from engines.angr.decompiler.block_effects import X87, Widths
 from engines.angr.decompiler.sim_types import to_angr
 from engines.angr.vex.processor import Processor
 
+# The register that holds the second word of a result.
+_SECOND_RESULTS = {"AARCH64": "x1", "RISCV64": "a1"}
+
+
+class _Fastcc(conventions.SimCCMicrosoftFastcall):
+    """What clang uses for a function that only its own file can call."""
+
+    CALLEE_CLEANUP = False
+
+
+class _Regparm(_Fastcc):
+    """What gcc uses for one."""
+
+    ARG_REGS = ["eax", "edx", "ecx"]  # noqa: RUF012
+
+
 _X86 = {
+    "__fastcc": _Fastcc,
+    "__regparm": _Regparm,
     "__stdcall": conventions.SimCCStdcall,
     "__fastcall": conventions.SimCCMicrosoftFastcall,
     "__thiscall": conventions.SimCCMicrosoftThiscall,
@@ -51,6 +70,9 @@ class Convention:
         names = () if processor.is_mips else self.usual.FP_ARG_REGS
         self.floats = [self._offset(name) for name in names if name in self.arch.registers]
         self.result = self._offset(self.usual.RETURN_VAL.reg_name)
+        second = self.usual.OVERFLOW_RETURN_VAL
+        self._second = second.reg_name if second else _SECOND_RESULTS.get(processor.family)
+        self.second_result = self._offset(self._second) if self._second else None
         self.float_result = X87 if self.is_x86_32 else self.floats[0] if self.floats else None
         self.tracked = frozenset([*processor.registers, *self.floats])
 
@@ -62,7 +84,25 @@ class Convention:
         convention = conventions.SimCCUsercall(self.arch, places, self.usual.RETURN_VAL)
         return convention, to_angr(prototype, self.arch)
 
-    def of(self, prototype: c.Prototype) -> Any:
+    def of(self, prototype: c.Prototype, spared: frozenset[int] = frozenset()) -> Any:
+        """`spared` are the registers that the callee is known to leave alone."""
+        made = copy(self._kind_of(prototype))
+        made.CALLER_SAVED_REGS = [
+            x for x in made.CALLER_SAVED_REGS if self._offset(x) not in spared
+        ]
+        usual, word = made.return_val, self.target.pointer
+
+        def return_val(type_: Any, perspective_returned: bool = False) -> Any:
+            is_integer = isinstance(type_, SimTypeInt | SimTypeNum)
+            if not (is_integer and type_.with_arch(self.arch).size == word * 16 and self._second):
+                return usual(type_, perspective_returned)
+            pair = [made.RETURN_VAL, conventions.SimRegArg(self._second, word)]
+            return conventions.SimComboArg(pair[:: -1 if self.target.big_endian else 1])
+
+        made.return_val = return_val
+        return made
+
+    def _kind_of(self, prototype: c.Prototype) -> Any:
         if isinstance(self.usual, conventions.SimCCARMHF):
             # Extra arguments go as they would without a floating-point unit.
             return (conventions.SimCCARM if prototype.variadic else _HardFloat)(self.arch)

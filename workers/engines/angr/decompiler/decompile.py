@@ -52,11 +52,12 @@ def decompile(view: Surroundings, program: Program, function: Function) -> Resul
 
     sequence = plain_structure(found.blocks, found.clinic.entry_node_addr)
     if found.best is not None:
-        statements = Statements(start())
-        body, plain = statements.function(found.best), Statements(start()).function(sequence)
+        statements, trusted = Statements(start()), Statements(start())
+        body, plain = statements.function(found.best), trusted.function(sequence)
         missing = [set(_missing_calls(view, prototypes, each)) for each in (body, plain)]
         invented = invented_steps(body, plain, partial(_block_of, sorted(function.blocks)))
-        if statements.is_whole and missing[0] <= missing[1] and not invented:
+        lost = trusted.essentials - statements.essentials - {None}
+        if statements.is_whole and missing[0] <= missing[1] and not (invented or lost):
             sequence = found.best
     context = start()
     for _ in range(_MOST_PASSES):

@@ -19,6 +19,8 @@ _DIVIDING = {"Div": "/", "Mod": "%"}
 _ORDERS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 _LOGICAL = {"LogicalAnd": "&&", "LogicalOr": "||", "LogicalXor": "!="}
 _FLOATING = {"Abs": "fabs", "Sqrt": "sqrt", "MaxF": "fmax", "MinF": "fmin", "CmpUN": "isunordered"}
+_COUNTING = {"Clz": "__builtin_clz", "Ctz": "__builtin_ctz", "PopCount": "__builtin_popcount"}
+_FILLING = ("memset", "memcpy", "strcpy", "strncpy", "wcsncpy")
 _NAMED = {"Rol": "ROL", "Ror": "ROR", "Concat": "CONCAT"}
 
 
@@ -128,6 +130,9 @@ class Expressions:
             node = arithmetic.integer(self.value(operand, wanted))
             type_ = node.type if node.size >= 4 else self._integer(4)
             return Node("unary", "-" if unary.op == "Neg" else "~", [node], type_)
+        if (name := _COUNTING.get(unary.op.removesuffix("Nat"))) and operand.bits >= 32:
+            node = arithmetic.exact(self.value(operand), size_of(operand), False)
+            return intrinsic(name + "ll" * (operand.bits == 64), [node], self._integer(4))
         return intrinsic(unary.op, [self._exact(operand)], self._integer(size))
 
     def _exact(self, expression: Any) -> Node:
@@ -145,7 +150,7 @@ class Expressions:
     def _lower_BinaryOp(self, binary: Any, _: c.CType | None) -> Node:
         arithmetic, name, size = self.arithmetic, binary.op, size_of(binary)
         first, second = binary.operands
-        order = _ORDERS.get(name.removeprefix("Cmp").removesuffix("s"))
+        order = _ORDERS.get(name.removeprefix("Exp").removeprefix("Cmp").removesuffix("s"))
         if name in _LOGICAL:
             lower = self.value if name == "LogicalXor" else self.condition
             return Node("binary", _LOGICAL[name], [lower(first), lower(second)], BOOL)
@@ -305,6 +310,9 @@ class Expressions:
         if isinstance(call.target, str | Expr.DirtyExpression):
             name = call.target if isinstance(call.target, str) else call.target.callee
             type_ = BOOL if call.bits == 1 else self._integer(size_of(call))
+            if name == "fneg" and len(given) == 1:
+                return Node("unary", "-", [node := self._float(given[0])], node.type)
+            self._note_filling(name, given)
             return intrinsic(
                 _identifier(name),
                 [
@@ -335,6 +343,14 @@ class Expressions:
         if c.size_of(result) is None and call.bits:
             result = self._integer(size_of(call))
         return Node("call", None, [callee, *arguments], result, address=context.address_of(call))
+
+    def _note_filling(self, name: str, given: list[Any]) -> None:
+        """angr makes one call of a run of stores, which tells how large their target is."""
+        slot = self.addresses.slot_at(given[0]) if given and name.startswith(_FILLING) else None
+        if slot and is_number(last := given[-1]):
+            text = self.context.inlined_text(last)
+            length = last.value if text is None else len(text) + 1
+            slot.filled = max(slot.filled, length * (2 if name == "wcsncpy" else 1))
 
     def _callee(self, target: Any) -> Node:
         statics = self.context.statics

@@ -12,7 +12,7 @@ from engines.angr.vex.lifter import Lifter
 
 
 class Origin(NamedTuple):
-    """Where a register's value comes from on one path. A `fresh` one has not been read since."""
+    """Where a register's value comes from on one path. A `fresh` one has not been used up."""
 
     kind: Literal["fresh", "used", "call", "entry", "garbage"]
     block: Block

@@ -11,6 +11,7 @@ from itertools import islice
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import is_float
 from engines.angr.decompiler.block_effects import Store, Widths, widen
+from engines.angr.decompiler.clobbers import Clobbers
 from engines.angr.decompiler.convention import Convention
 from engines.angr.decompiler.dependencies import Surroundings
 from engines.angr.decompiler.flow import Flow, Origin
@@ -38,6 +39,7 @@ class Inference:
         self._word = convention.target.pointer
         self._called_by = called_by
         self._flows: dict[int, Flow] = {}
+        self.spared_by = Clobbers(view, self.flow, convention.tracked).spared_by
 
     def flow(self, function: Function) -> Flow:
         self._view.watched.add(function.address)
@@ -55,7 +57,11 @@ class Inference:
     def of_function(self, function: Function) -> c.Prototype:
         flow, convention = self.flow(function), self._convention
         result = self._result(flow)
-        first = set(flow.onward((function.address,), lambda block: not self.is_call(block)))
+
+        def keeps_some(block: Block) -> bool:
+            return not self.is_call(block) or bool(self.spared_by(block))
+
+        first = set(flow.onward((function.address,), keeps_some))
         anything = dict.fromkeys([*convention.integers, *convention.floats], self._word)
         passed_on = 0
 
@@ -71,13 +77,17 @@ class Inference:
                     widen(effects.uses, sources)
                 return registers
             if block.exit == "return" and (size := c.size_of(result)):
-                return {(is_float(result) and convention.float_result) or convention.result: size}
+                if is_float(result):
+                    return {convention.float_result or convention.result: size}
+                pair = [convention.second_result or 0] * (size > self._word)
+                return dict.fromkeys([convention.result, *pair], min(size, self._word))
             return anything if self.is_call(block) else {}
 
         def survives(block: Block, register: int) -> bool:
             if name := self._machine.pc_register(block.callee):
                 return register != self._processor.offset(name)
-            return block.exit != "call" or register in self._processor.preserved
+            is_kept = block.exit != "call" or register in self._processor.preserved
+            return is_kept or register in self.spared_by(block)
 
         widths = flow.needed_at_entry(at_exit, survives)
         stack, points_past = self._stack_arguments(flow, passed_on)
@@ -116,9 +126,12 @@ class Inference:
         stacked = stacked + [word] * (
             min(popped // 4, _MOST_STACK_WORDS) - sum(c.required_size(x) // 4 for x in stacked)
         )
-        ecx, edx = (self._processor.offset(name) in widths for name in ("ecx", "edx"))
-        # These conventions have the callee remove its arguments.
-        if (ecx or edx) and (popped or not stacked):
+        eax, edx, ecx = (self._processor.offset(name) in widths for name in ("eax", "edx", "ecx"))
+        if eax and not popped:
+            return [word] * (3 if ecx or stacked else 1 + edx) + stacked, "__regparm"
+        if (ecx or edx) and stacked and not popped:
+            return [word] * 2 + stacked, "__fastcc"
+        if ecx or edx:
             return [word] * (1 + edx) + stacked, "__fastcall" if edx else "__thiscall"
         return stacked, "__stdcall" if popped and self._convention.target.windows else None
 
@@ -148,8 +161,8 @@ class Inference:
         count = max(at_least, -((start - end) // word))
         sizes, at = list[int](), start
         while at < start + count * word:
-            # On 32-bit x86 only a double is loaded eight bytes at a time.
-            is_double = self._convention.is_x86_32 and loaded.get(at) == 8
+            # On 32-bit x86 a double is loaded eight bytes at a time, and so are two words to copy.
+            is_double = self._convention.is_x86_32 and loaded.get(at) == 8 and at + 4 not in loaded
             sizes.append(8 if is_double else min(word, loaded.get(at, word)))
             at += max(word, sizes[-1])
         return sizes, bool(count) and start + count * word in pointed
@@ -192,6 +205,8 @@ class Inference:
         use = self._use_by_callers(flow.function)
         kinds, float_kinds = ({origin.kind for origin in each} for each in (integers, floats))
         seems_float = "fresh" in float_kinds and ("fresh" not in kinds or "garbage" in kinds)
+        if use == "pair" and self._final_origins(flow, convention.second_result or 0):
+            return c.integer(2 * self._word, True, convention.target)
         if (use == "float" and float_kinds != {"entry"}) or (seems_float and use != "integer"):
             return c.floating(4 if max(origin.width for origin in floats) == 4 else 8)
         passes_through = convention.result in convention.integers
@@ -218,6 +233,7 @@ class Inference:
             if origin.kind == "call":
                 result = c.plain(self._called_by(flow, origin.block).result)
                 size = c.size_of(result) if is_float(result) == wants_float else None
+                size = size and (size if wants_float else min(size, self._word))
                 kind = "garbage" if not size else "fresh" if wants_float else "used"
                 found[position] = Origin(kind, origin.block, size or 0)
         return found
@@ -228,7 +244,7 @@ class Inference:
         return not targets or any(at not in functions or functions[at].returns for at in targets)
 
     def _use_by_callers(self, function: Function) -> str:
-        """`integer`, `float`, `perhaps` or `never`."""
+        """`pair`, `integer`, `float`, `perhaps` or `never`."""
         index, start = self._view.index, function.address
         xrefs = list(islice(index.xrefs.reaching([(start, start + 1)]), _MOST_CALLERS + 1))
         uses = {"never" if 0 < len(xrefs) <= _MOST_CALLERS else "perhaps"}
@@ -237,18 +253,26 @@ class Inference:
             blocks = caller.blocks if caller and xref.kind == "call" else ()
             site = next((each for each in blocks if each.start <= xref.source < each.end), None)
             uses.add(self._use_after(self.flow(caller), site) if caller and site else "perhaps")
-            if "integer" in uses:
+            if "pair" in uses or ("integer" in uses and not self._may_give_pair(function)):
                 break
-        return next(use for use in ("integer", "float", "perhaps", "never") if use in uses)
+        return next(use for use in ("pair", "integer", "float", "perhaps", "never") if use in uses)
+
+    def _may_give_pair(self, function: Function) -> bool:
+        flow, second = self.flow(function), self._convention.second_result or 0
+        ends = (block for block in function.blocks if block.exit == "return")
+        origins = (each for end in ends for each in flow.origins(end, second, self.is_call))
+        return all(origin.kind in ("fresh", "used") for origin in origins)
 
     def _use_after(self, flow: Flow, site: Block) -> str:
-        convention, use = self._convention, "never"
-        for name, register in (("integer", convention.result), ("float", convention.float_result)):
+        convention, use, spared = self._convention, "never", self.spared_by(site)
+        registers = convention.second_result, convention.result, convention.float_result
+        for name, register in zip(("pair", "integer", "float"), registers, strict=True):
 
             def keeps(block: Block, register: int | None = register) -> bool:
                 return register not in flow.effects(block).writes and not self.is_call(block)
 
-            for count, block in enumerate(flow.onward(site.successors, keeps)):
+            blocks = () if register is None or register in spared else site.successors
+            for count, block in enumerate(flow.onward(blocks, keeps)):
                 effects = flow.effects(block)
                 if register in effects.needed_before(dict.fromkeys(effects.writes, self._word)):
                     return name
@@ -283,9 +307,8 @@ class Inference:
         guessed = tuple((None, each) for each in convention.parameters(widths, stack))
         if known is None:
             use = self._use_after(flow, site)
-            result = (
-                c.floating(8) if use == "float" else c.integer(self._word, True, convention.target)
-            )
+            size = self._word * (2 if use == "pair" else 1)
+            result = c.floating(8) if use == "float" else c.integer(size, True, convention.target)
             return c.Prototype(result, guessed, False, self._style_at(flow, site))
         return replace(known, parameters=known.parameters + guessed[len(known.parameters) :])
 

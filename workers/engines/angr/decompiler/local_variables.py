@@ -7,7 +7,9 @@ from typing import Any
 from engines.angr.c import model as c
 from engines.angr.decompiler.arithmetic import Arithmetic, is_float, is_integer, is_signed
 from engines.angr.decompiler.copies import needless_copies
+from engines.angr.decompiler.escaping import Reach
 from engines.angr.decompiler.places import Place, Places
+from engines.angr.decompiler.stack_objects import aggregates
 from engines.angr.decompiler.tree import Node, variable_mark
 from engines.angr.decompiler.usage import Usage, survey
 
@@ -33,6 +35,13 @@ class Local:
     # A register that holds no argument and is never written, so a copy of it means nothing.
     is_unset: bool = False
     is_read: bool = False
+    is_written: bool = False
+    # How many bytes are written from its address on, as by `memset`.
+    filled: int = 0
+
+    @property
+    def extent(self) -> int:
+        return max(self.size, self.filled)
 
     def node(self) -> Node:
         return Node("variable", variable_mark(self.key), [], self.type)
@@ -41,7 +50,8 @@ class Local:
 class Locals:
     """Users' types are put in here and never given to angr, so they cannot change the keys."""
 
-    def __init__(self, arithmetic: Arithmetic, slots: dict[int, int]) -> None:
+    def __init__(self, arithmetic: Arithmetic, slots: dict[int, int], reach: Reach) -> None:
+        self._reach = reach
         self._arithmetic = arithmetic
         self._places = Places(arithmetic)
         # The size of each stack slot, by its offset.
@@ -82,7 +92,8 @@ class Locals:
         usage, merged = survey(body), dict[Local, Local]()
         for local in self._found.values():
             used = usage[local.node().text]
-            local.is_addressed |= used.is_addressed and local.offset is not None
+            is_loose = local.offset is not None and local.offset not in self._reach
+            local.is_addressed |= used.is_addressed and is_loose
             is_register = local.argument is None and local.offset is None
             local.is_unset = is_register and not used.writes and not used.is_addressed
         touched: set[Local] = set()
@@ -91,7 +102,8 @@ class Locals:
             # A slot may be part of a struct whose start is passed on.
             if not (extra and kept) or extra.argument is not None or extra.offset is not None:
                 continue
-            is_plain = not (kept.is_addressed or kept.is_unset) and extra.size == kept.size
+            is_memory = kept.is_addressed or (kept.offset or 0) in self._reach
+            is_plain = not (is_memory or kept.is_unset) and extra.size == kept.size
             # Two merges that are each right may be wrong together.
             if is_plain and touched.isdisjoint((extra, kept)):
                 merged[extra] = kept
@@ -126,28 +138,22 @@ class Locals:
             local.received, local.passed_as = [], []
 
     def _join_arrays(self) -> None:
-        """Unrolled code sets an array's elements one by one, and angr takes each for a variable."""
-        stacked = [each for each in self._found.values() if each.offset is not None]
-        stacked = sorted(
-            (x for x in set(stacked) if x.argument is None), key=lambda x: x.offset or 0
-        )
-        for position, array in enumerate(stacked):
-            if not array.stride or not array.size:
-                continue
-            end = (array.offset or 0) + array.size
-            for other in stacked[position + 1 :]:
-                if other.offset != end or other.is_addressed or other.is_read:
-                    break
-                end += other.size
-            if (count := (end - (array.offset or 0)) // array.stride) > 1:
-                array.type = c.Array(self._arithmetic.integer_type(array.stride), count)
-                array.is_declared = True
-                self._covering.append(array)
+        stacked = [x for x in dict.fromkeys(self._found.values()) if x.offset is not None]
+        slots = [x for x in stacked if x.argument is None and (x.offset or 0) in self._reach]
+        offsets = (*self._slots, *(each.offset or 0 for each in stacked))
+        fences = [at for at in offsets if at not in self._reach]
+        for first, size, unit in aggregates(slots, fences, self._reach.is_optimised):
+            is_fit = c.size_of(first.type) == unit and not isinstance(c.plain(first.type), c.Array)
+            is_telling = is_fit and not is_integer(first.type)
+            element = first.type if is_telling else self._arithmetic.integer_type(unit)
+            first.type, first.is_declared = c.Array(element, -(-size // unit)), True
+            self._covering.append(first)
 
     def _fitted(self, local: Local) -> c.CType:
         """angr's type, where it agrees with how the variable is read and written."""
         size, found = c.size_of(local.type), c.plain(local.type)
-        if local.offset is not None and local.is_addressed and local.argument is None:
+        is_loose = local.offset is not None and local.offset not in self._reach
+        if local.offset is not None and is_loose and local.is_addressed and local.argument is None:
             taken = [each.offset for each in self._found.values() if each.offset is not None]
             after = [at for at in (*self._slots, *taken, 0) if at > local.offset]
             room = min(after, default=local.offset) - local.offset

@@ -117,6 +117,12 @@ class Prototypes:
                 found.append(c.integer(sizes.get(length, 4), letter in "dic", target))
         return found
 
+    def is_constant(self, address: int) -> bool:
+        """Whether a load from there always gives the same."""
+        memory = self._view.database.memory
+        is_fixed = memory.is_mapped(address) and not memory.permits(address, "w")
+        return is_fixed or address in self._image.import_at
+
     def _name(self, address: int) -> str:
         """The file's own, so that a rename changes nothing here."""
         function = self._view.index.functions.get(address)
@@ -129,7 +135,8 @@ class Prototypes:
         for block in filter(self._inference.passes_on, function.blocks):
             prototype = self._called_by(flow, block)
             self.calls.append((block, prototype))
-            how = self.convention.of(prototype), to_angr(prototype, program.project.arch)
+            spared = self._inference.spared_by(block)
+            how = self.convention.of(prototype, spared), to_angr(prototype, program.project.arch)
             callee = _callee_of(block)
             if block.exit == "unresolved" and self._inference.is_tail_call(flow, block):
                 self.tail_calls.add(program.inside(block.start))
@@ -144,6 +151,13 @@ class Prototypes:
         self._set(function.address, own)
         self.register_saves = self._inference.register_saves(flow)
         return own
+
+    def result_at(self, instruction: int) -> c.CType | None:
+        """That of the call which ends the instruction's block."""
+        found = (
+            each.result for block, each in self.calls if block.start <= instruction < block.end
+        )
+        return next(found, None)
 
     def declare_site(self, inside: int, instruction: int) -> None:
         """Gives one of angr's blocks, which it may have split off, the prototype of its call."""

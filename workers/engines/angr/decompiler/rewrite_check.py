@@ -24,7 +24,7 @@ def _divide(left: int, right: int) -> int:
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1) if right else 0
 
 
-_OPERATORS: dict[str, Callable[[int, int], int]] = {
+OPERATORS: dict[str, Callable[[int, int], int]] = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mul": operator.mul,
@@ -79,6 +79,8 @@ class Evaluation:
             if node.from_type != integer or node.to_type != integer or node.vector_count:
                 raise Undecided
             return self._as_signed(node.operand, node.is_signed)
+        if kind in ("Extract", "Insert") and node.offset.kind_name == "Const":
+            return self._spliced(node)
         if kind == "ITE":
             arms = zip(*map(self.values, (node.cond, node.iftrue, node.iffalse)), strict=True)
             return [yes if test else no for test, yes, no in arms]
@@ -86,13 +88,27 @@ class Evaluation:
             if node.floating_point or getattr(node, "vector_count", None):
                 raise Undecided
             return self._operated(node)
-        return self._unknown(node)
+        return self.unknown(node)
+
+    def _spliced(self, node: Any) -> list[int]:
+        base, part = node.base, node.value if node.kind_name == "Insert" else node
+        shift = 8 * node.offset.value
+        shift = shift if node.endness == "Iend_LE" else base.bits - part.bits - shift
+        if shift < 0:
+            raise Undecided
+        if node.kind_name == "Extract":
+            return [each >> shift for each in self.values(base)]
+        hole, pairs = (
+            (1 << part.bits) - 1 << shift,
+            zip(self.values(base), self.values(part), strict=True),
+        )
+        return [old & ~hole | new << shift for old, new in pairs]
 
     def _operated(self, node: Any) -> list[int]:
         name = node.op
         if name in ("Not", "BitwiseNeg", "Neg"):
             return [-value if name == "Neg" else ~value for value in self.values(node.operand)]
-        if name not in _OPERATORS and name not in _SHIFTS and name != "Concat":
+        if name not in OPERATORS and name not in _SHIFTS and name != "Concat":
             raise Undecided
         first, second = node.operands
         if name == "Concat":
@@ -102,9 +118,9 @@ class Evaluation:
             pairs = zip(self._as_signed(first, name == "Sar"), self.values(second), strict=True)
             return [_SHIFTS[name](value, amount % 256) for value, amount in pairs]
         left, right = (self._as_signed(each, node.signed) for each in (first, second))
-        return list(map(_OPERATORS[name], left, right))
+        return list(map(OPERATORS[name], left, right))
 
-    def _unknown(self, node: Any) -> list[int]:
+    def unknown(self, node: Any) -> list[int]:
         unknowns = self._unknowns
         position = next((at for at, (other, _) in enumerate(unknowns) if node.likes(other)), None)
         if position is None:

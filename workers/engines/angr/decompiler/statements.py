@@ -33,6 +33,8 @@ class Statements:
         self.returned: list[Node] = []
         # False once a jump is found to lead nowhere.
         self.is_whole = True
+        # The instructions that no structure can do without: they store, or set a shared variable.
+        self.essentials: set[int | None] = set()
         context.lower_statement = self.lower
 
     def function(self, sequence: Any) -> Node:
@@ -260,6 +262,9 @@ class Statements:
         if not isinstance(target, Expr.VirtualVariable):
             return self._assign(expressions.value(target), source, statement)
         local, address = self._context.local(target), self._context.address_of(statement)
+        shared = self._context.shared.get(target.varid)
+        if shared is not None and shared != self._context.shared.get(getattr(source, "varid", -1)):
+            self.essentials.add(address)
         is_idle = target.was_stack and not local.is_read and not local.is_addressed
         is_unset = isinstance(source, Expr.VirtualVariable) and self._context.local(source).is_unset
         if self._context.is_settling and (
@@ -283,11 +288,16 @@ class Statements:
     _lower_WeakAssignment = _lower_Assignment
 
     def _lower_Store(self, store: Any) -> list[Node]:
-        found = self._expressions.value(store.data).type
+        context, data = self._context, store.data
+        self.essentials.add(context.address_of(store))
+        # Compilers push a register that holds nothing, to make room.
+        if context.reach.is_unset(data) and self._expressions.addresses.slot_at(store.addr):
+            return []
+        found = self._expressions.value(data).type
         if (to := c.pointee(found)) is not None:
             found = self._arithmetic.pointer(c.VOID if c.size_of(to) is None else to)
         wanted = None if is_integer(found) else found
-        target = self._expressions.addresses.memory(store.addr, store.size, wanted)
+        target = self._expressions.addresses.memory(store.addr, store.size, wanted, True)
         nodes = self._assign(target, store.data, store)
         return nodes if store.guard is None else [self._if(store.guard, nodes, [])]
 

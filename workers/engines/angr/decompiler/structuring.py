@@ -1,16 +1,28 @@
 """Runs angr's decompiler up to where it would write C. Importing this changes how angr behaves."""
 
 import traceback
+from collections import defaultdict
 from typing import Any, NamedTuple
 
-from angr.ailment import AILBlockViewer, Block, Expr, Stmt
+from angr.ailment import Block, Expr, Stmt
 from angr.analyses import Analysis
 from angr.analyses.decompiler import Clinic, Decompiler
 from angr.analyses.decompiler.ccall_rewriters import CCALL_REWRITERS
+from angr.analyses.decompiler.optimization_passes.return_duplicator_base import ReturnDuplicatorBase
 from angr.analyses.decompiler.presets import DECOMPILATION_PRESETS
 from angr.analyses.decompiler.region_simplifiers import expr_folding, region_simplifier
+from angr.utils.ssa import is_phi_assignment
 
+from engines.angr.c import model as c
 from engines.angr.decompiler.aarch64_conditions import Aarch64Conditions
+from engines.angr.decompiler.ail_parts import variables_in
+from engines.angr.decompiler.arithmetic import is_float
+from engines.angr.decompiler.divisions import restore_divisions
+from engines.angr.decompiler.escaping import Reach, gather_offsets, hidden
+from engines.angr.decompiler.flags import completed
+from engines.angr.decompiler.leaving_ssa import leave_ssa
+from engines.angr.decompiler.memory_order import keep_memory_order
+from engines.angr.decompiler.narrowing import count_every_use
 from engines.angr.decompiler.prototypes import Prototypes
 from engines.angr.decompiler.rewrite_check import check_rewrites
 from engines.angr.index import Function
@@ -61,29 +73,13 @@ class _FoldingChecker(expr_folding.InterferenceChecker):
         if isinstance(obj, Stmt.Assignment) and isinstance(obj.dst, Expr.VirtualVariable):
             changed = self._variable(obj.dst)
             for number, obstacles in self._assignment_interferences.items():
-                if changed in map(self._variable, _variables_in(self._assignments[number][0])):
+                if changed in map(self._variable, variables_in(self._assignments[number][0])):
                     obstacles.append(obj)
 
     def _variable(self, atom: Any) -> Any:
         variable = self._variable_map.variable(atom)
         manager: Any = _Current.program.project.kb.dec_variables[_Current.entry]
         return (variable and manager.unified_variable(variable)) or atom.varid
-
-
-class _VariableFinder(AILBlockViewer):
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: list[Any] = []
-
-    def _handle_VirtualVariable(self, expr_idx: int, expr: Any, *_: Any, **__: Any) -> None:
-        self.found.append(expr)
-
-
-def _variables_in(definition: Any) -> list[Any]:
-    finder = _VariableFinder()
-    is_statement = isinstance(definition, Stmt.Statement)
-    (finder.walk_statement if is_statement else finder.walk_expression)(definition)
-    return finder.found
 
 
 class _Current:
@@ -96,6 +92,8 @@ class _Current:
 
 _convert: Any = Clinic._convert_vex
 _make_tail_calls: Any = Clinic._replace_tail_jumps_with_calls
+_make_slots: Any = Clinic._transform_to_ssa_level1
+_copy_return: Any = ReturnDuplicatorBase._copy_region
 
 
 def _without_false_guards(self: Any, block: Any) -> Any:
@@ -132,14 +130,62 @@ def _with_indirect_tail_calls(self: Any, ail_graph: Any) -> Any:
         last = block.statements[-1] if block.statements else None
         if isinstance(last, Stmt.SideEffectStatement) and (inside := last.tags.get("ins_addr")):
             _Current.prototypes.declare_site(block.addr, _Current.program.outside(inside))
+            result = _Current.prototypes.result_at(_Current.program.outside(inside))
+            block.statements[-1] = last if result is None else _giving(self, last, result)
     return graph
 
 
+def _giving(clinic: Any, call: Any, result: c.CType) -> Any:
+    """angr has every call set the integer result, and no tail call the floating-point one."""
+    arch, tags = clinic.project.arch, call.tags
+    if not c.size_of(result):
+        return Stmt.SideEffectStatement(call.idx, call.expr, **tags)
+    if is_float(result) and call.fp_ret_expr is None and arch.fp_ret_offset is not None:
+        register = Expr.Register(clinic._ail_manager.next_atom(), arch.fp_ret_offset, 64, **tags)
+        return Stmt.SideEffectStatement(
+            call.idx, call.expr, ret_expr=call.ret_expr, fp_ret_expr=register, **tags
+        )
+    return call
+
+
+def _copy_for_equals(self: Any, predecessors: Any, head: Any, *rest: Any) -> None:
+    """angr gives several blocks one copy of a return, with the value that the first one brings."""
+    phis = [dict(each.src.src_and_vvars) for each in head.statements if is_phi_assignment(each)]
+    groups: dict[Any, list[Any]] = defaultdict(list)
+    for block in sorted(predecessors, key=lambda each: (each.addr, each.idx or 0)):
+        values = (phi.get((block.addr, block.idx)) for phi in phis)
+        groups[tuple(None if each is None else each.varid for each in values)].append(block)
+    for group in groups.values():
+        _copy_return(self, group, head, *rest)
+
+
+def _with_slots_in_memory(self: Any, ail_graph: Any, arguments: Any) -> Any:
+    def saves_register(store: Any) -> bool:
+        at = _Current.program.outside(store.tags.get("ins_addr") or 0)
+        return at in _Current.prototypes.register_saves
+
+    restore_divisions(ail_graph, self._ail_manager.next_atom)
+    gather_offsets(ail_graph, self._ail_manager.next_atom)
+    self.reach = Reach(ail_graph, self.project.arch.sp_offset, saves_register)
+    with hidden(self, self.reach):
+        self._ail_graph = _make_slots(self, ail_graph, arguments)
+    return self._ail_graph
+
+
 check_rewrites()
+count_every_use()
+keep_memory_order(lambda inside: _Current.prototypes.is_constant(_Current.program.outside(inside)))
+_clinic: Any = Clinic
+_duplicator: Any = ReturnDuplicatorBase
+_clinic._collect_dephi_vvar_mapping_and_rewrite_blocks = leave_ssa
+_clinic._transform_to_ssa_level1 = _with_slots_in_memory
 Clinic._convert_vex = _without_false_guards
 Clinic._replace_tail_jumps_with_calls = _with_indirect_tail_calls
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
+CCALL_REWRITERS.update({name: completed(each) for name, each in CCALL_REWRITERS.items()})
+_duplicator._copy_region = _copy_for_equals
 # Every prototype is given.
+_clinic._early_merge_adjacent_stack_args_to_doubles = lambda self, arguments: arguments
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
 region_simplifier.InterferenceChecker = _FoldingChecker  # pyright: ignore[reportPrivateImportUsage]
 

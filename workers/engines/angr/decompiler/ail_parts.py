@@ -1,0 +1,45 @@
+"""Finds and replaces the expressions inside a statement of angr's intermediate language."""
+
+from collections.abc import Callable
+from typing import Any
+
+from angr.ailment import AILBlockRewriter, AILBlockViewer, Expr, Stmt
+
+
+class _Finder(AILBlockViewer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: list[Any] = []
+
+    def _handle_expr(self, expr_idx: int, expr: Any, *rest: Any, **named: Any) -> Any:
+        self.found.append(expr)
+        return super()._handle_expr(expr_idx, expr, *rest, **named)
+
+
+class _Replacer(AILBlockRewriter):
+    def __init__(self, replacement: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self._replacement = replacement
+
+    def _handle_expr(self, expr_idx: int, expr: Any, *rest: Any, **named: Any) -> Any:
+        inner = super()._handle_expr(expr_idx, expr, *rest, **named)
+        new = self._replacement(inner)
+        return inner if new is None else new
+
+
+def parts_of(node: Any) -> list[Any]:
+    """Every expression in a statement or an expression, the outer ones first."""
+    finder: Any = _Finder()
+    (finder.walk_statement if isinstance(node, Stmt.Statement) else finder.walk_expression)(node)
+    return finder.found
+
+
+def variables_in(node: Any) -> list[Any]:
+    return [each for each in parts_of(node) if isinstance(each, Expr.VirtualVariable)]
+
+
+def replace_parts(graph: Any, replacement: Callable[[Any], Any]) -> None:
+    """Works from the inside out. None leaves an expression as it is."""
+    replacer = _Replacer(replacement)
+    for block in graph:
+        block.statements = [replacer.walk_statement(each) for each in block.statements]

@@ -1,0 +1,129 @@
+"""Keeps in memory the stack slots that a pointer may reach.
+
+angr makes a variable of every slot. It then drops the stores that only a callee reads, and carries
+values past the calls that change them, in any struct or array but its first word.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from angr.ailment import Expr, Stmt
+
+from engines.angr.decompiler.ail_parts import parts_of, replace_parts, variables_in
+from engines.angr.vex.operators import signed
+
+
+def _offset(expression: Any) -> int | None:
+    is_stack = isinstance(expression, Expr.StackBaseOffset)
+    return signed(expression.offset % (1 << expression.bits), expression.bits) if is_stack else None
+
+
+def _mixed_in(parts: list[Any]) -> list[int]:
+    """MSVC's stack protector mixes the stack pointer into its secret."""
+    mixing = (each for each in parts if isinstance(each, Expr.BinaryOp) and each.op == "Xor")
+    return [at for each in mixing for at in map(_offset, each.operands) if at is not None]
+
+
+def gather_offsets(graph: Any, number: Callable[[], int]) -> None:
+    """`sp + index - 40` takes the address of what is at -40, and not of what is at `sp`."""
+
+    def moved(part: Any, amount: int) -> Any:
+        if (at := _offset(part)) is not None:
+            return Expr.StackBaseOffset(number(), part.bits, at + amount, **part.tags)
+        is_sum = isinstance(part, Expr.BinaryOp) and part.op in ("Add", "Sub")
+        for position in range(1 + (part.op == "Add")) if is_sum else ():
+            operands = list(part.operands)
+            operands[position] = moved(operands[position], amount)
+            if operands[position] is not None:
+                return Expr.BinaryOp(
+                    number(), part.op, operands, False, bits=part.bits, **part.tags
+                )
+        return None
+
+    def gathered(part: Any) -> Any:
+        if not isinstance(part, Expr.BinaryOp) or part.op not in ("Add", "Sub"):
+            return None
+        base, amount = part.operands
+        if not isinstance(amount, Expr.Const) or not isinstance(amount.value, int):
+            return None
+        step = signed(amount.value % (1 << part.bits), part.bits)
+        return moved(base, step if part.op == "Add" else -step)
+
+    replace_parts(graph, gathered)
+
+
+class Reach:
+    """From each address that is taken up to the next saved register, since sizes are not known."""
+
+    def __init__(self, graph: Any, sp: int, saves_register: Callable[[Any], bool]) -> None:
+        statements = [each for block in graph for each in block.statements]
+        self._uses = Counter(x.varid for each in statements for x in variables_in(each))
+        self._values = {
+            each.dst.varid: each.src
+            for each in statements
+            if isinstance(each, Stmt.Assignment) and isinstance(each.dst, Expr.VirtualVariable)
+        }
+        taken, saves, written, stored = set[int](), set[int](), set[int](), Counter[int]()
+        for statement in statements:
+            parts = [] if self._is_idle(statement, sp) else parts_of(statement)
+            found = Counter(map(_offset, parts))
+            found.subtract(_offset(each.addr) for each in parts if isinstance(each, Expr.Load))
+            found.subtract(_mixed_in(parts))
+            if isinstance(statement, Stmt.Store) and (at := _offset(statement.addr)) is not None:
+                found[at] -= 1
+                stored.update(each.varid for each in variables_in(statement.data))
+                is_save = saves_register(statement) or self._is_foreign(statement.data)
+                (saves if is_save else written).add(at)
+            taken.update(at for at, count in found.items() if at is not None and at < 0 < count)
+        fences = [*(saves - written), 0]
+        self.spans = [(start, min(at for at in fences if at >= start)) for start in taken]
+        arguments = {x.varid for each in statements for x in variables_in(each) if x.was_parameter}
+        # Without optimisation, a function does nothing with its arguments but store them.
+        self.is_optimised = any(self._uses[each] > stored[each] for each in arguments)
+
+    def __contains__(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self.spans)
+
+    def is_unset(self, value: Any) -> bool:
+        """Whether it is a register that holds no argument, and that the function has not set."""
+        is_register = isinstance(value, Expr.VirtualVariable) and value.was_reg
+        return is_register and value.varid in self._uses and value.varid not in self._values
+
+    def _is_idle(self, statement: Any, sp: int) -> bool:
+        """It moves the stack pointer, or sets what nothing reads."""
+        target = statement.dst if isinstance(statement, Stmt.Assignment) else None
+        if not isinstance(target, Expr.VirtualVariable):
+            return False
+        is_unread = self._uses[target.varid] == 1 or (target.was_reg and target.reg_offset == sp)
+        return is_unread and not any(isinstance(each, Expr.Call) for each in parts_of(statement))
+
+    def _is_foreign(self, value: Any) -> bool:
+        """A register of the caller's, or the stack protector's secret."""
+        if isinstance(value, Expr.VirtualVariable):
+            value = self._values.get(value.varid, value)
+        used = variables_in(value)
+        return (bool(used) and all(map(self.is_unset, used))) or bool(_mixed_in(parts_of(value)))
+
+
+@contextmanager
+def hidden(clinic: Any, reach: Reach) -> Iterator[None]:
+    """While angr turns slots into variables, the addresses of these pass for numbers."""
+    addresses: dict[int, Any] = {}
+
+    def hide(part: Any) -> Any:
+        if (at := _offset(part)) is None or at not in reach:
+            return None
+        number = clinic._ail_manager.next_atom()
+        addresses[number] = part
+        return Expr.Const(number, 1 << 30 | number, part.bits, **part.tags)
+
+    def show(part: Any) -> Any:
+        return addresses.get(part.idx) if isinstance(part, Expr.Const) else None
+
+    if reach.spans:
+        replace_parts(clinic._ail_graph, hide)
+    yield
+    if reach.spans:
+        replace_parts(clinic._ail_graph, show)
