@@ -38,6 +38,13 @@ def variables_in(node: Any) -> list[Any]:
     return [each for each in parts_of(node) if isinstance(each, Expr.VirtualVariable)]
 
 
+def is_call(part: Any) -> bool:
+    """The calls that angr makes up are operators, but for those that stand for stores."""
+    if not isinstance(part, Expr.Call):
+        return False
+    return not isinstance(part.target, str) or part.target.startswith(("mem", "str", "wcs", "sys"))
+
+
 def replace_parts(graph: Any, replacement: Callable[[Any], Any]) -> None:
     """Works from the inside out. None leaves an expression as it is."""
     replacer = _Replacer(replacement)

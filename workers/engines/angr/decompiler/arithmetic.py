@@ -76,6 +76,7 @@ class Arithmetic:
         negative = to_signed(value, size)
         if signed is None:
             is_small = size >= 4 and negative > -(1 << (16 if as_bits else 24))
+            is_small = is_small or (size > 8 and negative >= -(1 << 63))
             signed = negative >= 0 or (is_small and not (as_bits and size == 4))
         text = _digits(negative if signed else value, as_bits)
         return Node("number", text, type=self.integer_type(size, signed), value=value)

@@ -11,6 +11,7 @@ from engines.angr.c import model as c
 from engines.angr.decompiler.addresses import Addresses, is_number, is_stack, size_of
 from engines.angr.decompiler.arithmetic import BOOL, is_float, is_integer, to_signed
 from engines.angr.decompiler.context import Context
+from engines.angr.decompiler.masks import under_mask
 from engines.angr.decompiler.printer import quote
 from engines.angr.decompiler.tree import Node, intrinsic
 
@@ -44,6 +45,8 @@ class Expressions:
         return self._lower(expression, wanted)
 
     def _lower(self, expression: Any, wanted: c.CType | None) -> Node:
+        if isinstance(expression, Expr.BinaryOp | Expr.Convert):
+            expression = under_mask(expression, -1)
         lower = getattr(self, f"_lower_{expression.kind_name}", self._lower_other)
         node = lower(expression, wanted)
         # A variable's tag is where it was set, not where it is used.

@@ -57,7 +57,11 @@ def leave_ssa(clinic: Any, graph: Any, arguments: Any) -> tuple[dict[int, int], 
             if source is not None:
                 classes.join(phi.dst.varid, source.varid, True)
     # Each new value that is not needed, with the one that it stood for.
-    spare = {new.varid: old for new, old in copies if classes.join(new.varid, old.varid, False)}
+    spare = {
+        new.varid: old
+        for new, old in copies
+        if _slot(new) == _slot(old) and classes.join(new.varid, old.varid, False)
+    }
     for block in graph:
         block.statements = list(_without(block.statements, spare))
     shared = {each: group - spare.keys() for each, group in classes.members.items()}
@@ -65,6 +69,10 @@ def leave_ssa(clinic: Any, graph: Any, arguments: Any) -> tuple[dict[int, int], 
         each: min(group) for each, group in shared.items() if each in group and len(group) > 1
     }
     return mapping, {new.varid for new, _ in copies} - spare.keys()
+
+
+def _slot(value: Any) -> int | None:
+    return value.stack_offset if value.was_stack else None
 
 
 def _isolate_phis(clinic: Any, graph: Any) -> list[tuple[Any, Any]]:

@@ -10,16 +10,9 @@ from typing import Any
 from angr.ailment import Expr, Stmt
 from angr.analyses import s_propagator
 
-from engines.angr.decompiler.ail_parts import parts_of, variables_in
+from engines.angr.decompiler.ail_parts import is_call, parts_of, variables_in
 
 _WRITING = (Stmt.CAS, Stmt.DirtyStatement, Stmt.SideEffectStatement)
-
-
-def _is_call(part: Any) -> bool:
-    """The calls that angr makes up are operators, but for those that stand for stores."""
-    if not isinstance(part, Expr.Call):
-        return False
-    return not isinstance(part.target, str) or part.target.startswith(("mem", "str", "wcs", "sys"))
 
 
 def _fixed_place(address: Any) -> tuple[bool, int] | None:
@@ -38,7 +31,7 @@ def _may_overlap(load: Any, store: Any) -> bool:
 def _may_change(statement: Any, loads: list[Any]) -> bool:
     if isinstance(statement, Stmt.Store) and any(_may_overlap(x, statement) for x in loads):
         return True
-    return isinstance(statement, _WRITING) or any(map(_is_call, parts_of(statement)))
+    return isinstance(statement, _WRITING) or any(map(is_call, parts_of(statement)))
 
 
 def _is_stale(
@@ -55,7 +48,7 @@ def _is_stale(
     if not loads:
         return False
     # C does not say whether an operand is read before a call beside it.
-    for call in filter(_is_call, parts_of(last.statements[used_at.stmt_idx])):
+    for call in filter(is_call, parts_of(last.statements[used_at.stmt_idx])):
         if all(each.varid != definition.dst.varid for each in variables_in(call)):
             return True
     waiting, seen = [(last, used_at.stmt_idx)], set[Any]()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from angr.ailment import Expr
+from angr.analyses.decompiler.ail_simplifier import AILSimplifier
 from angr.analyses.decompiler.optimization_passes.engine_base import SimplifierAILEngine
 from angr.analyses.decompiler.peephole_optimizations import EXPR_OPTS
 
@@ -169,6 +170,9 @@ def _checked(optimize: Callable[..., Any]) -> Callable[..., Any]:
 def check_rewrites() -> None:
     for rewrite in EXPR_OPTS:
         rewrite.optimize = _checked(rewrite.optimize)
+    simplifier: Any = AILSimplifier
+    # It takes a value that was extended by its sign for one with zeros on top.
+    simplifier._propagate_partial_constant_exprs = lambda self: False
     engine: Any = SimplifierAILEngine
     convert = _checked(engine._handle_expr_Convert)
     engine._handle_expr_Convert = lambda self, old: convert(self, old) or old

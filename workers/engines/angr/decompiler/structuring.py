@@ -10,16 +10,17 @@ from angr.analyses.decompiler import Clinic, Decompiler
 from angr.analyses.decompiler.ccall_rewriters import CCALL_REWRITERS
 from angr.analyses.decompiler.optimization_passes.return_duplicator_base import ReturnDuplicatorBase
 from angr.analyses.decompiler.presets import DECOMPILATION_PRESETS
-from angr.analyses.decompiler.region_simplifiers import expr_folding, region_simplifier
 from angr.utils.ssa import is_phi_assignment
 
 from engines.angr.c import model as c
 from engines.angr.decompiler.aarch64_conditions import Aarch64Conditions
-from engines.angr.decompiler.ail_parts import variables_in
 from engines.angr.decompiler.arithmetic import is_float
+from engines.angr.decompiler.conditions import keep_conditions_whole
 from engines.angr.decompiler.divisions import restore_divisions
+from engines.angr.decompiler.entering_ssa import keep_whole_registers
 from engines.angr.decompiler.escaping import Reach, gather_offsets, hidden
 from engines.angr.decompiler.flags import completed
+from engines.angr.decompiler.folding import fold_with_care
 from engines.angr.decompiler.leaving_ssa import leave_ssa
 from engines.angr.decompiler.memory_order import keep_memory_order
 from engines.angr.decompiler.narrowing import count_every_use
@@ -65,23 +66,6 @@ class _Decompiler(Decompiler):
         return super()._run_graph_simplification_passes(*args, **kwargs)
 
 
-class _FoldingChecker(expr_folding.InterferenceChecker):
-    """angr moves an expression past an assignment to a variable that it reads, as in a swap."""
-
-    def _after_spotting(self, obj: Any, spotter: Any) -> None:
-        super()._after_spotting(obj, spotter)
-        if isinstance(obj, Stmt.Assignment) and isinstance(obj.dst, Expr.VirtualVariable):
-            changed = self._variable(obj.dst)
-            for number, obstacles in self._assignment_interferences.items():
-                if changed in map(self._variable, variables_in(self._assignments[number][0])):
-                    obstacles.append(obj)
-
-    def _variable(self, atom: Any) -> Any:
-        variable = self._variable_map.variable(atom)
-        manager: Any = _Current.program.project.kb.dec_variables[_Current.entry]
-        return (variable and manager.unified_variable(variable)) or atom.varid
-
-
 class _Current:
     """What angr's patched methods must know of the function that is being decompiled."""
 
@@ -94,6 +78,12 @@ _convert: Any = Clinic._convert_vex
 _make_tail_calls: Any = Clinic._replace_tail_jumps_with_calls
 _make_slots: Any = Clinic._transform_to_ssa_level1
 _copy_return: Any = ReturnDuplicatorBase._copy_region
+
+
+def _variable_of(variables: Any, atom: Any) -> Any:
+    variable = variables.variable(atom)
+    manager: Any = _Current.program.project.kb.dec_variables[_Current.entry]
+    return (variable and manager.unified_variable(variable)) or atom.varid
 
 
 def _without_false_guards(self: Any, block: Any) -> Any:
@@ -174,6 +164,9 @@ def _with_slots_in_memory(self: Any, ail_graph: Any, arguments: Any) -> Any:
 
 check_rewrites()
 count_every_use()
+keep_conditions_whole()
+fold_with_care(_variable_of)
+keep_whole_registers()
 keep_memory_order(lambda inside: _Current.prototypes.is_constant(_Current.program.outside(inside)))
 _clinic: Any = Clinic
 _duplicator: Any = ReturnDuplicatorBase
@@ -187,7 +180,6 @@ _duplicator._copy_region = _copy_for_equals
 # Every prototype is given.
 _clinic._early_merge_adjacent_stack_args_to_doubles = lambda self, arguments: arguments
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
-region_simplifier.InterferenceChecker = _FoldingChecker  # pyright: ignore[reportPrivateImportUsage]
 
 
 class Structured(NamedTuple):
