@@ -59,7 +59,8 @@ class _FloatFlags(Evaluation):
             return super().unmasked(node)
         if name != "IsNaN":
             self.compared = self.compared or node.operands
-            if not all(a.likes(b) for a, b in zip(self.compared, node.operands, strict=True)):
+            # angr may have put the value of one operand in some of its places only.
+            if not any(a.likes(b) for a, b in zip(self.compared, node.operands, strict=True)):
                 raise Undecided
         found = _FLOAT_RESULTS if name == "CmpF" else _FLOAT_TRUTHS.get(name or "", (0, 0, 0, 1))
         return list(found) * (SAMPLES // 4)

@@ -11,6 +11,8 @@ from angr.analyses.decompiler.region_simplifiers import expr_folding, region_sim
 
 from engines.angr.decompiler.ail_parts import is_call, parts_of, variables_in
 
+_equivalences: Any = ail_simplifier.AILSimplifier._compute_equivalence
+
 
 def _maybe_skipped(node: Any) -> set[int]:
     """The variables in operands that C may not evaluate, or that a later rewrite may drop."""
@@ -31,6 +33,16 @@ class _Uses(SingleExpressionCounter):
     def __init__(self, stmt: Any, subexpr: Any) -> None:
         super().__init__(stmt, subexpr)
         self.count += getattr(subexpr, "varid", None) in _maybe_skipped(stmt)
+
+
+def _sound_equivalences(self: Any) -> set[Any]:
+    """angr reads a stored register back from memory, which may have changed or hold only a part."""
+
+    def is_sound(copy: Any, value: Any) -> bool:
+        is_cut = isinstance(value, Expr.Convert) and value.to_bits < value.from_bits
+        return isinstance(copy, Expr.VirtualVariable) and not (copy.was_stack and is_cut)
+
+    return {each for each in _equivalences(self) if is_sound(each.atom0, each.atom1)}
 
 
 def fold_with_care(variable_of: Callable[[Any, Any], Any]) -> None:
@@ -63,4 +75,5 @@ def fold_with_care(variable_of: Callable[[Any, Any], Any]) -> None:
     statements: Any = ail_simplifier
     regions: Any = region_simplifier
     statements.SingleExpressionCounter = _Uses
+    statements.AILSimplifier._compute_equivalence = _sound_equivalences
     regions.InterferenceChecker = Checker

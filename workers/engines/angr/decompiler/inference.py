@@ -30,6 +30,7 @@ class Inference:
         lifter: Lifter,
         convention: Convention,
         called_by: Callable[[Flow, Block], c.Prototype],
+        prototype_of: Callable[[int], c.Prototype | None],
     ) -> None:
         self._view = view
         self._lifter = lifter
@@ -38,6 +39,7 @@ class Inference:
         self._processor = convention.processor
         self._word = convention.target.pointer
         self._called_by = called_by
+        self._prototype_of = prototype_of
         self._flows: dict[int, Flow] = {}
         self.spared_by = Clobbers(view, self.flow, convention.tracked).spared_by
 
@@ -294,7 +296,7 @@ class Inference:
             is_left = "call" in kinds and register != convention.result
             is_set = "fresh" in kinds and kinds <= {"fresh", "used", "entry"}
             if register == convention.float_result and kinds == {"call"}:
-                is_set = all(self._hands_on_float(flow, origin) for origin in origins)
+                is_set = all(self._hands_on_float(origin) for origin in origins)
                 origins = [origin._replace(width=8) for origin in origins]
             if origins and (is_set or (is_first and not is_left)):
                 widths[register] = max(origin.width or self._word for origin in origins)
@@ -312,12 +314,14 @@ class Inference:
             return c.Prototype(result, guessed, False, self._style_at(flow, site))
         return replace(known, parameters=known.parameters + guessed[len(known.parameters) :])
 
-    def _hands_on_float(self, flow: Flow, origin: Origin) -> bool:
+    def _hands_on_float(self, origin: Origin) -> bool:
         """Whether an earlier call's floating-point result has not been read."""
         callee = origin.block.callee
         is_known = callee in self._view.index.functions and not origin.width
         is_known = is_known and self._view.index.functions[callee or 0].slot is None
-        return is_known and is_float(self._called_by(flow, origin.block).result)
+        # Not the guess for its site, which in a loop would ask for itself.
+        prototype = self._prototype_of(callee or 0) if is_known else None
+        return prototype is not None and is_float(prototype.result)
 
     def is_tail_call(self, flow: Flow, jump: Block) -> bool:
         """Whether an unresolved jump leaves with the stack as the function found it."""

@@ -31,7 +31,7 @@ class Prototypes:
         self._target = view.library.target
         self.lifter = Lifter(program.image, view.database.memory)
         self.convention = Convention(program.project, self.lifter.processor, self._target)
-        self._inference = Inference(view, self.lifter, self.convention, self._called_by)
+        self._inference = Inference(view, self.lifter, self.convention, self._called_by, self.of)
         self._inferred: dict[int, c.Prototype] = {}
         self._open: list[int] = []
         # Those of the function that is being decompiled, by the end of each call's block.

@@ -14,6 +14,7 @@ from angr.analyses.decompiler.ail_simplifier import AILSimplifier
 from angr.analyses.decompiler.optimization_passes.engine_base import SimplifierAILEngine
 from angr.analyses.decompiler.peephole_optimizations import EXPR_OPTS
 
+from engines.angr.decompiler.ail_parts import parts_of
 from engines.angr.vex.operators import signed
 
 SAMPLES = 24
@@ -59,6 +60,8 @@ class Evaluation:
         self._near = near
         self.seen: set[int] = set()
         self._nodes = 0
+        # Parts that count as unknowns, though they could be worked out.
+        self.opaque: list[Any] = []
 
     def values(self, node: Any) -> list[int]:
         self._nodes += 1
@@ -75,6 +78,8 @@ class Evaluation:
         kind = node.kind_name
         if kind == "Const" and isinstance(node.value, int):
             return [node.value] * SAMPLES
+        if any(node.likes(each) for each in self.opaque):
+            return self.unknown(node)
         if kind == "Convert":
             integer = Expr.ConvertType.TYPE_INT
             if node.from_type != integer or node.to_type != integer or node.vector_count:
@@ -140,18 +145,42 @@ class Evaluation:
 def changes_value(old: Any, new: Any) -> bool:
     """False also where it cannot be told, as for a rewrite that draws on other statements."""
     operands = old.operands if old.kind_name == "BinaryOp" else ()
+    extended = [x.operand for x in operands if x.kind_name == "Convert" and x.to_bits > x.from_bits]
+    # Samples that pass through other arithmetic may miss the edges of a narrow value.
+    return _differs(old, new, operands, []) or (
+        any(x.kind_name not in ("VirtualVariable", "Const", "Load") for x in extended)
+        and _differs(old, new, operands, extended)
+    )
+
+
+def _differs(old: Any, new: Any, operands: Any, opaque: list[Any]) -> bool:
     constants = [each.value for each in operands if each.kind_name == "Const" and each.is_int]
     near = [value + step for value in constants[:1] for step in (-1, 0, 1)]
     unknowns: list[tuple[Any, list[int]]] = []
     before, after = Evaluation(unknowns, near), Evaluation(unknowns, near)
+    before.opaque = after.opaque = opaque
     try:
         return before.values(old) != after.values(new) and before.seen == after.seen
     except Undecided:
         return False
 
 
+def _takes_float_apart(old: Any, new: Any) -> bool:
+    """angr moves a constant across `==`, as an integer, out of a floating-point sum too."""
+    is_comparison = old.kind_name == "BinaryOp" and old.op.startswith("Cmp")
+    sums = (x for x in (old.operands if is_comparison else ()) if x.kind_name == "BinaryOp")
+    return any(
+        each.floating_point
+        and each.op in ("Add", "Sub", "Mul", "Div")
+        and not any(map(each.likes, parts_of(new)))
+        for each in sums
+    )
+
+
 def _mended(old: Any, new: Any) -> Any:
     """The rewrite, with a division's sign put right if that is all it lacks. Else None."""
+    if new is not None and _takes_float_apart(old, new):
+        return None
     if new is None or not changes_value(old, new):
         return new
     if new.kind_name != "BinaryOp" or new.op not in ("Div", "Mod"):

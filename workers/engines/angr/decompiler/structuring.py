@@ -33,6 +33,12 @@ from engines.wire import EngineError
 # The time that angr's structuring takes grows much faster than a function does.
 MOST_STRUCTURED_BLOCKS = 300
 _FLOAT_RESULTS = {"AARCH64": "d0", "PPC32": "fpr1", "PPC64": "fpr1", "RISCV64": "fa0"}
+_UNSOUND_PASSES = (
+    # These take a spilled value for a saved register, and drop the store.
+    *("BasePointerSaveSimplifier", "RegisterSaveAreaSimplifierAdvanced"),
+    # It makes a switch of comparisons, and loses what sets the value.
+    "LoweredSwitchSimplifier",
+)
 _OPTIONS = [
     ("semvar_naming", False),
     ("loopctr_naming", False),
@@ -177,6 +183,8 @@ Clinic._replace_tail_jumps_with_calls = _with_indirect_tail_calls
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
 CCALL_REWRITERS.update({name: completed(each) for name, each in CCALL_REWRITERS.items()})
 _duplicator._copy_region = _copy_for_equals
+# To give a switch one way in, it sends the other ways to a test that is not theirs.
+_clinic._fix_abnormal_switch_case_heads_case2 = lambda *_, **__: None
 # Every prototype is given.
 _clinic._early_merge_adjacent_stack_args_to_doubles = lambda self, arguments: arguments
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
@@ -220,7 +228,7 @@ def _run(decompiler: Any, project: Any) -> None:
         passes = DECOMPILATION_PRESETS[preset].get_optimization_passes(
             project.arch, project.simos.name
         )
-        decompiler._optimization_passes = passes
+        decompiler._optimization_passes = [x for x in passes if x.__name__ not in _UNSOUND_PASSES]
         try:
             return decompiler._decompile_with_cache()
         except _Enough:
