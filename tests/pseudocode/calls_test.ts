@@ -15,6 +15,7 @@ const CALLS = {
   calls_back: /a1\(a2 \+ 1, 88\)/,
   jumps_back: /return (\(int\))?a1\(a2 \+ 2, 66\)/,
   tests_first: /\(55, (\*a2|v1)\)/,
+  walks: /sub_\w+\((\(\w+\))?(a1 - 44|v\d), a2\)/,
   scales: /sub_\w+\(\(double\)a1\)[^]* > 10\.5/,
 };
 

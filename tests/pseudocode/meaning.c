@@ -107,6 +107,7 @@ KEEP int weigh(const int *items, int count) {
 KEEP void complete(struct sum *sum) { sum->total = sum->first ^ sum->second; }
 KEEP void split(i64 value, int *low, int *high) { *low = value, *high = value >> 32; }
 KEEP i64 fold(i64 x, i64 y) { return x * 31 + (y >> 33); }
+KEEP i64 tally(unsigned char *p) { return p[3]++; }
 
 CASE(read_before_call) {
   int old = *(int *)p;
@@ -215,3 +216,31 @@ CASE(digits) {
   return count;
 }
 CASE(leading_zeros) { return __builtin_clzll(a | 1) + 100 * __builtin_ctz(b | 1 << 20); }
+
+// These are written so that a compiler uses a part of a register, or moves a call.
+CASE(low_byte_cleared) {
+  unsigned kept = p[9];
+  for (int i = 0; i < (p[0] & 7); i++) {
+    if (p[i] > 100) kept = ((unsigned)a ^ 255) & a;
+    else b += kept;
+  }
+  return b + kept;
+}
+CASE(flag_in_inner_loop) {
+  for (unsigned i = 0; i < (p[0] & 3); i++) {
+    for (unsigned j = 0, count = a & 7; j < count; j++) a = i / 7 < b;
+  }
+  return a;
+}
+CASE(extended_then_cut) {
+  i64 wide = (signed char)(b >> 2);
+  if (a & 7) return (unsigned char)((u64)wide >> 16) + ((u64)wide << (a & 7));
+  return wide;
+}
+CASE(quotient_tested) { return (u64)(b / 3) + 7 < (a & 0xffff) ? fold(a, 1) : fold(2, b) + 1; }
+CASE(result_maybe_unused) {
+  i64 counted = tally(p);
+  return (a & 1) == 0 || counted == p[7];
+}
+CASE(real_equality) { return ((double)(signed char)a / 4 - 1.5 == 0.5) + b; }
+CASE(bit_fields) { return ((u64)a >> 2 & 0xffff) * 3 + ((i64)((u64)b << 46) >> 50); }

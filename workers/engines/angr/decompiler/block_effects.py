@@ -51,6 +51,8 @@ class Effects:
     writes: dict[int, Value] = field(default_factory=dict)
     # Those that it writes and does not use up.
     fresh: set[int] = field(default_factory=set)
+    # Those whose last value in it is looked at, if only for a test.
+    seen: set[int] = field(default_factory=set)
     stores: list[Store] = field(default_factory=list)
     # What each push is made from, which is needed only if a call takes it.
     pushes: list[Widths] = field(default_factory=list)
@@ -155,6 +157,7 @@ class _Reader:
     def _put(self, register: int, node: Any) -> None:
         value, effects = self._atom(node), self._effects
         self.use_up()
+        effects.seen.discard(register)
         if self._lifter.image.is_arm and (arms := self._choices.get(getattr(node, "tmp", -1))):
             # A conditional instruction keeps the old value, which its opposite mostly replaces.
             old = effects.writes.get(register)
@@ -185,6 +188,7 @@ class _Reader:
         if register not in self._tracked and register != X87:
             return Value({}, size)
         self._looked_at[register] = register in effects.writes
+        effects.seen.add(register)
         if register == X87:
             self.use_up()
         if value := effects.writes.get(register):

@@ -74,6 +74,10 @@ class Flow:
                         waiting.append((before, was_read))
         return found
 
+    def is_tested(self, end: Block, register: int, origins: list[Origin]) -> bool:
+        """Whether the value at a block's end has been looked at there, or where it was made."""
+        return any(register in self.effects(x).seen for x in (end, *(o.block for o in origins)))
+
     def holds_entry_value(self, block: Block, register: int) -> bool:
         """Whether nothing has written the register before the block starts."""
         before = self.predecessors[block.start]
