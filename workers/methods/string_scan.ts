@@ -14,7 +14,7 @@ import {
   toHex,
   toSpan,
 } from "./spans.ts";
-import { decodeText, type Encoding, readsAsWords, utf16Run, utf8Run } from "./text.ts";
+import { asianRun, decodeText, type Encoding, readsAsWords, utf16Run, utf8Run } from "./text.ts";
 
 /** The span leaves out the terminator. */
 export interface ScannedText extends Span {
@@ -122,7 +122,15 @@ export function findTexts(
   const narrow = found.splice(0);
   const high = wide === "utf-16be" ? 0 : 1;
   for (let at = Number(base % 2n); at < bytes.length; at += 2) {
+    const asian = asianAt(bytes, at, wide);
+    if (asian >= 2 * least) {
+      add(at, asian, wide, decodeText(bytes.subarray(at, at + asian), wide));
+      at += asian - 2;
+      continue;
+    }
     if (bytes[at + high] > 0x20 || claimed[at]) continue;
+    // A length can read as a character.
+    if (asianAt(bytes, at + 2, wide) >= 2 * least) continue;
     const { size, characters, terminated } = utf16Run(bytes, at, wide);
     if (characters >= Math.max(2, enough(terminated))) {
       const text = decodeText(bytes.subarray(at, at + size), wide);
@@ -132,6 +140,15 @@ export function findTexts(
   }
   return narrow.filter(({ start }) => !spanAround(found, start)).concat(found)
     .sort((a, b) => compareNumbers(a.start, b.start));
+}
+
+/** Such text is believed only where some can start: after a terminator, or after its length. */
+function asianAt(bytes: Uint8Array, at: number, wide: Encoding): number {
+  if (bytes[at] === 0 && bytes[at + 1] === 0) return 0;
+  const [low, high] = [bytes[at - 2] ?? 0, bytes[at - 1] ?? 0];
+  if (high !== 0) return 0;
+  return asianRun(bytes, at, wide) ||
+    (low > 5 && wide === "utf-16le" ? asianRun(bytes, at, wide, low) : 0);
 }
 
 /**

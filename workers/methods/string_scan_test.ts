@@ -1,5 +1,6 @@
 import { deepStrictEqual } from "node:assert";
 import { Buffer } from "node:buffer";
+import { createHash } from "node:crypto";
 import { findTexts } from "./string_scan.ts";
 
 const wide = (text) => Buffer.from(text, "utf16le");
@@ -22,6 +23,28 @@ Deno.test("a wide string does not take the last letter of the narrow one before 
 Deno.test("wide text is found in either byte order, and in other alphabets", () => {
   deepStrictEqual(texts([wide("Ошибка файла\0")]), [[0, "Ошибка файла"]]);
   deepStrictEqual(texts([wide("Größe\0").swap16()], "utf-16be"), [[0, "Größe"]]);
+});
+
+Deno.test("wide text of East Asia is found, with a terminator or after its length", () => {
+  for (
+    const text of [
+      "无法打开文件",
+      "檔案已經存在",
+      "ファイルを開けません",
+      "파일을 열 수 없습니다",
+      "ไม่พบไฟล์",
+    ]
+  ) {
+    deepStrictEqual(texts([[0, 0], wide(`${text}\0`)]), [[2, text]]);
+    deepStrictEqual(texts([[text.length, 0], wide(text), [0xff, 0xd8]]).at(-1), [2, text]);
+  }
+});
+
+Deno.test("narrow text and noise do not pass for ideographs", () => {
+  deepStrictEqual(texts([[0, 0], "connection closed.\0\0"]), [[2, "connection closed."]]);
+  const noise = createHash("shake256", { outputLength: 1 << 18 }).update("noise").digest();
+  const found = texts([noise]).filter(([, text]) => /\p{Script=Han}{4}/u.test(text));
+  deepStrictEqual(found, []);
 });
 
 Deno.test("tables of numbers are not text", () => {

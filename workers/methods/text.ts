@@ -1,5 +1,6 @@
 // What counts as text, in bytes that may be anything.
 import { Buffer } from "node:buffer";
+import { asianTextSize } from "./asian_text.ts";
 import type { Context } from "./context.ts";
 import { readLoaded } from "./memory.ts";
 
@@ -20,6 +21,7 @@ export interface FoundText {
 }
 
 const LONGEST_TEXT = 16 << 20;
+const LONGEST_ASIAN_TEXT = 2048;
 const UNPRINTABLE = /[\p{Cc}\p{Cn}\p{Co}\p{Cs}]/u;
 const decoders = {
   "utf-8": new TextDecoder("utf-8", { ignoreBOM: true }),
@@ -100,6 +102,17 @@ export function readsAsWords(text: string): boolean {
     !ascends;
 }
 
+/** As `asianTextSize`, but not for bytes that are narrow text, whose letters pair up as ideographs. */
+export function asianRun(bytes: Uint8Array, start: number, wide: Encoding, units?: number): number {
+  const size = asianTextSize(bytes, start, wide === "utf-16be", units);
+  for (let at = start; at < start + size; at++) {
+    at += utf8Run(bytes, at).size;
+    if (at < start + size && bytes[at] !== 0) return size;
+  }
+  // Devanagari's upper byte is a tab.
+  return /(.\t){4}/s.test(decodeText(bytes.subarray(start, start + size), "utf-8")) ? size : 0;
+}
+
 /** The text from an address to its terminator; null if something else is there. */
 export async function textAt(
   context: Context,
@@ -122,7 +135,12 @@ export async function textAt(
   };
   if (encoding) return await read(encoding, true);
   const narrow = await read("utf-8", true);
-  if (address % 2n === 1n || (narrow && narrow.text.length > 1)) return narrow;
+  if (address % 2n === 1n) return narrow;
+  const bytes = await readLoaded(context, address, LONGEST_ASIAN_TEXT);
+  const size = asianRun(bytes, 0, wideEncoding(context));
+  // A short narrow string and the bytes after it can pass for a few ideographs.
+  if (size >= (narrow ? narrow.size + 6 : 4)) return await read(wideEncoding(context), true);
+  if (narrow && narrow.text.length > 1) return narrow;
   const wide = await read(wideEncoding(context), false);
   // "r" before "w" has the bytes of a wide "rw", which only Windows programs are likely to mean.
   const least = context.info.format === "pe" ? 2 : 3;
