@@ -273,11 +273,12 @@ export class DatabaseHandle implements AsyncDisposable {
     } catch (error) {
       result = failedCell(toErrorData(error));
     }
-    const { ok, error = null, edits, proposal } = result;
-    const { agent, cell } = calls.start;
+    const { ok, error = null, edits, proposal, cell } = result;
+    const { agent } = calls.start;
     const untraced = writeTrace({
       ...{ version: 1, time: new Date().toISOString(), agent, handle: this.id, cell },
-      ...{ path: this.path, engine: this.engine, code, reply: formatReply(result), ok, error },
+      ...{ path: this.path, database: this.databaseId, engine: this.engine },
+      ...{ code, reply: formatReply(result), ok, error },
       seconds: (performance.now() - started) / 1000,
       ...{ calls: calls.counts, editCount: edits.length, edits, proposal },
     }, this.#options);

@@ -17,8 +17,11 @@ export interface TraceRecord {
   time: string;
   agent: string;
   handle: string;
-  cell: string;
+  /** Its number in the history, if it committed edits. */
+  cell: number | null;
   path: string;
+  /** Tells apart the builds that have had one path. */
+  database: string;
   engine: string;
   /** The code, the reply and each edit's values are cut to a length, and the edits to a number. */
   code: string;

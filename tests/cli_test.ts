@@ -194,5 +194,6 @@ Deno.test("cells are traced privately, and their text stays text on a terminal",
   const packed = unzipSync(readFileSync(join(space.folder, "bug.zip")));
   const [, record] = strFromU8(packed["cells.jsonl"]).trim().split("\n").map((l) => JSON.parse(l));
   assert.deepEqual([record.code, record.calls["comments.setAt"].count], [comment, 1]);
+  assert.equal(record.cell, JSON.parse(outputs[1].stdout).cell);
   assert.ok("logs/workers.log" in packed);
 });
