@@ -24,12 +24,6 @@ KEEP int calls_back(int (*back)(int, int), int x) { return back(x + 1, 88) + 1; 
 KEEP int jumps_back(int (*back)(int, int), int x) { return back(x + 2, 66); }
 KEEP int tests_first(int (*back)(int, int), int *x) { return *x ? back(55, *x) + 1 : 0; }
 
-// It calls itself twice in a loop, so each call follows one whose prototype is not yet known.
-KEEP int walks(int depth, int *total) {
-  for (int i = 0; i < depth; i++) *total += walks(i, total) * walks(depth - 44, total);
-  return depth;
-}
-
 enum mode { IDLE, BUSY = 4, DONE = 9 };
 
 struct point {
@@ -70,5 +64,5 @@ KEEP int reads_origin(void) { return origin.corners[1].x; }
 int main(int argc, char **argv) {
   return adds_three(argc) + prints_nine(argc) + prints_any(argv[0], argc) + hands_on_twice(argc, 2) +
     scales(argc) + calls_back(0, argc) + jumps_back(0, argc) + tests_first(0, &argc) +
-    walks(argc, &argc) + on_stack(argc) + measure(&origin, argc) + reads_origin();
+    on_stack(argc) + measure(&origin, argc) + reads_origin();
 }

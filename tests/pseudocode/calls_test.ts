@@ -15,7 +15,6 @@ const CALLS = {
   calls_back: /a1\(a2 \+ 1, 88\)/,
   jumps_back: /return (\(int\))?a1\(a2 \+ 2, 66\)/,
   tests_first: /\(55, (\*a2|v1)\)/,
-  walks: /sub_\w+\((\(\w+\))?(a1 - 44|v\d), a2\)/,
   scales: /sub_\w+\(\(double\)a1\)[^]* > 10\.5/,
 };
 
@@ -31,14 +30,26 @@ for (const target of ["x86-64", "aarch64", "thumb", "windows"]) {
   });
 }
 
-Deno.test("a system call shows its number and its arguments", async () => {
+async function decompileBytes(hex) {
   await using space = await workspace();
-  // mov eax, 1 (write); mov edx, 5; syscall; ret
   const path = join(space.folder, "shellcode");
-  writeFileSync(path, Uint8Array.fromHex("b801000000ba050000000f05c3"));
+  writeFileSync(path, Uint8Array.fromHex(hex));
   const load = { fileType: "binary", processor: "x86-64", imageBase: 0x1000n, entryPoint: 0x1000n };
   const { db } = await space.open({ ...load, roots: [space.folder] }, path);
-  assert.match(await db.pseudocode.decompile(0x1000n), /syscall\(1, a1, a2, 5\)/);
+  return await db.pseudocode.decompile(0x1000n);
+}
+
+Deno.test("a system call shows its number and its arguments", async () => {
+  // mov eax, 1 (write); mov edx, 5; syscall; ret
+  assert.match(await decompileBytes("b801000000ba050000000f05c3"), /syscall\(1, a1, a2, 5\)/);
+});
+
+Deno.test("a function may call itself in a loop", async () => {
+  // self: test edi, edi; jne first; ret
+  // again: call self; test eax, eax; jne again; ret
+  // first: call self; jmp again
+  const text = await decompileBytes("85ff750bc3" + "e8f6ffffff85c075f7c3" + "e8ecffffffebef");
+  assert.equal(text.match(/\b(start|entry|sub_1000)\(/g)?.length, 3, text);
 });
 
 Deno.test("declared types show in pseudocode, and every name there resolves", async (test) => {
