@@ -261,6 +261,34 @@ Deno.test("addresses above 2^53 are exact, in pseudocode too", async () => {
   );
 });
 
+Deno.test("a stripped static program has its main", async () => {
+  const options = { pie: false, flags: ["-DOWN_START"], linkFlags: ["-static", "-nostdlib"] };
+  const { path, address } = await buildFixture(own("arguments.c"), options);
+  await using handle = await open(path);
+  assert.deepEqual(await handle.db.imports.getAll(), []);
+  assert.equal(await handle.db.names.resolve("main"), address("main"));
+});
+
+Deno.test("a call of the next instruction is a call only if a function starts there", async () => {
+  // call next; pop ebx; call next; push ebp; mov ebp, esp; pop ebp; ret
+  using file = saved(Uint8Array.fromHex("e8000000005be8000000005589e55dc3"));
+  const load = { fileType: "binary", processor: "x86", imageBase: 0x1000n, entryPoint: 0x1000n };
+  await using handle = await file.open(load);
+  const functions = await handle.db.functions.getAll();
+  assert.deepEqual(functions.map(({ address }) => address), [0x1000n, 0x100bn]);
+});
+
+Deno.test("ARM code that starts with a comparison is not taken for Thumb", async () => {
+  // bx lr; then, with no caller: cmp r0, #0; movne r0, #1; moveq r0, #2; bx lr
+  using file = saved(Uint8Array.fromHex("1eff2fe1000050e30100a0130200a0031eff2fe1"));
+  const load = { fileType: "binary", processor: "arm", imageBase: 0x1000n, entryPoint: 0x1000n };
+  await using handle = await file.open(load);
+  assert.deepEqual(
+    (await handle.db.instructions.getAll(0x1004n)).map(({ address, size }) => [address, size]),
+    [0x1004n, 0x1008n, 0x100cn, 0x1010n].map((address) => [address, 4]),
+  );
+});
+
 function buildFirmware() {
   return buildFixture("blinker.c", {
     target: "cortex-m",

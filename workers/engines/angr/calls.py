@@ -15,6 +15,7 @@ _handlers: dict[str, Handler] = {}
 _ELSEWHERE = {
     "bytes.patches": "edits",
     "database.script": "script",
+    "functions.arguments": "arguments",
     "functions.frame": "variables",
     "functions.signature": "variables",
     "functions.variables": "variables",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from engines.angr import checkpoint
+from engines.angr.c.model import Prototype
 from engines.angr.calls import import_whole
 from engines.angr.image import Image
 from engines.angr.index import Function, Index
@@ -51,8 +52,8 @@ class Database:
         self.data_types: dict[int, Head] = {}
         # How to spell an operand's number, by its instruction's address and its position.
         self.operand_formats: dict[tuple[int, int], Callable[[int], str]] = {}
-        # The number of parameters of each prototype that was applied.
-        self.parameter_counts: dict[int, int] = {}
+        # The prototypes that were applied.
+        self.prototypes: dict[int, Prototype] = {}
 
     @contextmanager
     def restructure(self) -> Iterator[Structure]:

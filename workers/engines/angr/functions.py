@@ -8,20 +8,6 @@ from engines.angr.database import Database
 from engines.angr.index import Function
 from engines.angr.ranges import to_wire
 
-# On Apple's ARM, the arguments after a variadic function's fixed ones skip the other registers.
-_AARCH64_REGISTERS = 8
-_FIXED_ARGUMENTS = {
-    name: count
-    for count, names in {
-        1: "printf scanf warn warnx NSLog",
-        2: "fprintf sprintf asprintf dprintf fscanf sscanf syslog err errx open fcntl ioctl",
-        3: "snprintf openat",
-        4: "__sprintf_chk",
-        5: "__snprintf_chk",
-    }.items()
-    for name in names.split()
-}
-
 
 @answers("functions.all")
 def all_functions(database: Database) -> list[dict[str, Any]]:
@@ -65,31 +51,6 @@ def blocks(database: Database, address: str) -> list[dict[str, Any]]:
         )
         only_falls = successors == [block.end] and not jumps[block.start]
         runs_on = block.end if only_falls and block.exit in ("flow", "call") else None
-    return rows
-
-
-@answers("functions.arguments")
-def arguments(database: Database, callee: str, sites: list[str]) -> list[list[str | None]]:
-    index, address = database.index, int(callee, 16)
-    function = index.functions.get(address)
-    imported = database.image.import_at.get(
-        function.slot if function and function.slot else address
-    )
-    stubs = (
-        [f.address for f in index.functions.values() if f.slot == imported.address]
-        if imported
-        else []
-    )
-    typed = [address, *stubs, *([imported.address] if imported else [])]
-    count = max(6, *(database.parameter_counts.get(each, 0) for each in typed))
-    is_apple = database.image.format == "macho" and database.image.architecture == "AARCH64"
-    fixed = _FIXED_ARGUMENTS.get(imported.name) if imported and is_apple else None
-    rows: list[list[str | None]] = []
-    for site in sites:
-        values = [*index.arguments.get(int(site, 16), ()), *[None] * (count + _AARCH64_REGISTERS)]
-        if fixed is not None:
-            del values[fixed:_AARCH64_REGISTERS]
-        rows.append([None if value is None else hex(value) for value in values[:count]])
     return rows
 
 

@@ -108,6 +108,8 @@ class Index:
     names: dict[int, str]
     # At each call and tail call that has any, the constant arguments up to the last.
     arguments: dict[int, tuple[int | None, ...]]
+    # At each of those on 32-bit x86, the constants in registers that some conventions pass.
+    scratch_registers: dict[int, tuple[tuple[str, int], ...]]
     # The stack slot that an instruction uses, from the stack pointer at its function's entry.
     stack_offsets: dict[int, int]
     # The instructions that make a value which none of them spells: literals and split loads.

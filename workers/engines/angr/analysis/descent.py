@@ -1,5 +1,6 @@
 """Follows control flow from the known functions. It passes a call only once the callee returns."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -13,6 +14,9 @@ from engines.angr.ranges import around
 from engines.angr.vex.lifter import Run
 from engines.angr.vex.machine import Machine
 from engines.angr.vex.state import Imported
+
+# `endbr`, a push of a register that calls keep, or room on the stack.
+_X86_ENTRY = re.compile(rb"\xf3\x0f\x1e|[\x53\x55-\x57]|\x41[\x54-\x57]|\x48?[\x81\x83]\xec")
 
 
 class Descent:
@@ -136,8 +140,7 @@ class Descent:
         run = None if limit is None else self.lifter.decode(address, thumb, limit)
         if run is None:
             return None
-        if run.exit == "call" and run.target == run.end | thumb and run.end not in self.starts:
-            # A call of the next instruction only fetches the program counter.
+        if run.exit == "call" and run.target == run.end | thumb and self._only_fetches(run.end):
             run.exit, run.target = "next", None
         for start, end in run.literals:
             self.territory.note_data(start, end)
@@ -156,6 +159,14 @@ class Descent:
             if at < self.lifter.site(node):
                 self._edges.append((at, node.instructions[node.instructions.index(at) + 1] | thumb))
         return node
+
+    def _only_fetches(self, following: int) -> bool:
+        """Whether a call of the next instruction wants its address, and no function there."""
+        if following in self.starts or self.lifter.processor.family in ("ARM", "AARCH64"):
+            return False
+        return not (
+            self.image.is_x86 and _X86_ENTRY.match(self.lifter.memory.read_some(following, 4))
+        )
 
     def _find_target(self, node: Node) -> None:
         image = self.image

@@ -10,6 +10,7 @@ from engines.angr.vex.state import Imported
 
 _MOST_TRIED_BLOCKS = 48
 _TELLING_BLOCKS = 200
+_BX_LR = 0x012FFF1E
 _TEXT = re.compile(rb"[\t\n\r -~]{12}|[\t\n\r -~]{3,}\0|(?:[ -~]\0){5}")
 # How functions commonly begin, in each byte order.
 _PROLOGUES = {
@@ -193,5 +194,8 @@ class Gaps:
             return at | 1
         words = [self._lifter.memory.integer(at + 4 * n, 4) or 0 for n in range(4)]
         always = [word >> 28 == 0xE for word in words]
-        is_return = words[0] == 0xE12FFF1E or words[1] == 0xE12FFF1E
-        return at if is_return or (always[0] and sum(always) >= 2) else at | 1
+        returns = any(word & 0x0FFFFFFF == _BX_LR for word in words[:3])
+        # What follows a comparison is often conditional.
+        compares = words[0] & 0xFD90F000 == 0xE1100000
+        is_arm = words[0] & 0x0FFFFFFF == _BX_LR or words[1] == 0xE0000000 | _BX_LR
+        return at if is_arm or (always[0] and (sum(always) >= 2 or returns or compares)) else at | 1

@@ -15,6 +15,8 @@ _LONGEST_THUNK = 5
 _BRANCH_MARKERS = (b"\xf3\x0f\x1e\xfa", b"\xf3\x0f\x1e\xfb", b"\x5f\x24\x03\xd5")
 # Each is given `main` as its first argument.
 _STARTERS = ("__libc_start_main", "__uClibc_main")
+_STARTING_STEPS = 2
+_MOST_STARTING_BLOCKS = 6
 
 
 def build_index(
@@ -90,6 +92,9 @@ def build_index(
         pointers=frozenset(words),
         names=_names(descent, functions, flow, arguments),
         arguments=arguments,
+        scratch_registers={
+            k: v for each in facts.values() for k, v in each.scratch_registers.items()
+        },
         stack_offsets=stack_offsets,
         made_values=dict(made_values),
     )
@@ -217,9 +222,27 @@ def _names(
                 starters.add(address)
         elif function.thunk in symbols and address not in symbols:
             names[address] = f"j_{symbols[function.thunk or 0]}"
-    for site in sorted(xref.source for xref in flow if xref.target in starters):
+    sites = sorted(xref.source for xref in flow if xref.target in starters)
+    for site in sites if starters else _static_starts(descent, functions):
         main = descent.plain(arguments.get(site, (None,))[0] or 0)
         if main in functions and main not in symbols and "main" not in symbols.values():
             names[main] = "main"
             break
     return names
+
+
+def _static_starts(descent: Descent, functions: dict[int, Function]) -> Iterator[int]:
+    """The last transfer of a static program's entry, and of the helper that this may lead to.
+
+    Every C library for Linux starts so, and passes `main` first.
+    """
+    image, target = descent.image, descent.image.entry_point
+    for _ in range(_STARTING_STEPS if image.format == "elf" and not image.imports else 0):
+        if (function := functions.get(target or -1)) is None:
+            return
+        leaving = [b for b in function.blocks if b.callee is not None or b.leaves_to]
+        last = next((b for b in leaving if not b.successors), leaving[-1] if leaving else None)
+        if last is None or len(function.blocks) > _MOST_STARTING_BLOCKS:
+            return
+        yield descent.lifter.site(descent.graph.nodes[last.start])
+        target = last.leaves_to[0] if last.callee is None else last.callee

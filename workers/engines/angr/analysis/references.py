@@ -8,6 +8,7 @@ from engines.angr.analysis.partition import Body
 from engines.angr.analysis.pointers import Addresses
 from engines.angr.index import Xref
 from engines.angr.vex.machine import Outcome
+from engines.angr.vex.processor import X86_SCRATCH
 from engines.angr.vex.state import Imported, Stacked, State, frame_offset
 
 _MOST_ARGUMENTS = 16
@@ -22,6 +23,7 @@ class Facts:
     xrefs: list[Xref] = field(default_factory=list)
     data_sizes: dict[int, int] = field(default_factory=dict)
     arguments: dict[int, tuple[int | None, ...]] = field(default_factory=dict)
+    scratch_registers: dict[int, tuple[tuple[str, int], ...]] = field(default_factory=dict)
     stack_offsets: dict[int, int] = field(default_factory=dict)
     made_values: list[tuple[int, int]] = field(default_factory=list)
 
@@ -52,7 +54,7 @@ class References:
             self._note_uses(node, outcome, facts)
             leaving = [each for each in node.successors if each not in own]
             if node.exit == "call" or node.imported is not None:
-                self._note_arguments(node, outcome.state, facts)
+                self._note_arguments(node, outcome.calling or outcome.state, facts)
             elif leaving or (node.exit == "jump" and not node.successors):
                 target = leaving[0].start | leaving[0].thumb if leaving else -1
                 self._note_arguments(node, outcome.branches.get(target, outcome.state), facts)
@@ -111,5 +113,11 @@ class References:
         constants = [self._addresses.declared(value) for value in values]
         while constants and constants[-1] is None:
             constants.pop()
+        site = self._descent.lifter.site(node)
         if constants:
-            facts.arguments[self._descent.lifter.site(node)] = tuple(constants)
+            facts.arguments[site] = tuple(constants)
+        for name in X86_SCRATCH if processor.family == "X86" else ():
+            value = self._addresses.declared(state.registers.get(processor.offset(name)))
+            if value is not None:
+                known = facts.scratch_registers.get(site, ())
+                facts.scratch_registers[site] = (*known, (name, value))

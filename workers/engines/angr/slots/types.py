@@ -131,11 +131,11 @@ class AppliedType(Kind):
         """Tells the calls that read items and arguments."""
         database, library = self.database, self.annotations.library
         database.data_types.pop(address, None)
-        database.parameter_counts.pop(address, None)
+        database.prototypes.pop(address, None)
         if text := self.annotations.applied.get(address):
             type_ = c.plain(library.parse(text))
             if isinstance(type_, c.Prototype):
-                database.parameter_counts[address] = len(type_.parameters)
+                database.prototypes[address] = type_
             else:
                 database.data_types[address] = Head("data", c.size_of(type_) or 1, text)
 

@@ -126,7 +126,12 @@ class Lifter:
         if region is None or address - region.start >= len(region.data):
             return address
         match = self.processor.padding.match(region.data, address - region.start)
-        return region.start + match.end() if match else address
+        end = region.start + match.end() if match else address
+        # An ARM instruction's lower half can read as Thumb's padding, as that of `cmp r0, #0` does.
+        if self.image.is_arm and not self.processor.only_thumb and end % 4 == 2 and end > address:
+            word = self.memory.integer(end - 2, 4) or 0
+            return end - 2 if word & 0xF000FFFF == 0xE0000000 else end
+        return end
 
     def _lift(self, start: int, end: int, thumb: bool, skip_stmts: bool) -> pyvex.IRSB | None:
         data = self.memory.read_some(start, end - start)

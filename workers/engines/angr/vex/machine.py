@@ -8,12 +8,14 @@ from pyvex import IRSB, expr, stmt
 from pyvex.const import get_type_size
 
 from engines.angr.ranges import around, merge
+from engines.angr.vex.conditions import conditions_of
 from engines.angr.vex.lifter import Lifter, Run
 from engines.angr.vex.operators import operator_named
 from engines.angr.vex.state import ENTRY_SP, LOST_SP, Imported, Stacked, State
 
 Use = Literal["read", "write", "value", "literal", "operand"]
 
+_MOST_CONDITIONS = 6
 _STACK_ARITHMETIC = ("Iop_Add", "Iop_Sub", "Iop_And", "Iop_Or")
 # `mov reg, [esp]; ret`, with which 32-bit x86 code finds its own address.
 PC_THUNKS = {
@@ -36,6 +38,10 @@ class Outcome:
     target: int | None = None
     # The state at each conditional exit, by its declared target.
     branches: dict[int, State] = field(default_factory=dict)
+    # The state in which a conditional call is made.
+    calling: State | None = None
+    # The unknown guards of the instructions whose value is known if they run.
+    guards: list[int] = field(default_factory=list)
     # The instruction, how it uses a number, the number, and the size of an access. A `value` is
     # one that it makes, a `literal` one that it loads, an `operand` one added to an unknown.
     uses: list[tuple[int, Use, int, int]] = field(default_factory=list)
@@ -50,6 +56,8 @@ class Machine:
         self._constant = merge([*read_only, *image.constant])
         self._fixups = {fixup.address for fixup in image.fixups}
         self._itstate = processor.offset("itstate") if image.is_arm else None
+        # The table of slots, by which position-independent code finds its data.
+        self._table = None if image.global_pointer is None else image.global_pointer + image.shift
         # Registers that hold one value throughout, though code may compute it again.
         self.fixed: dict[int, int] = {}
         if processor.family == "RISCV64":
@@ -89,7 +97,7 @@ class Machine:
         for register in processor.arguments:
             if type(value := registers.get(register)) is Stacked:
                 state.escaped = min(state.escaped, value)
-        state.forget_escaped()
+        state.forget_escaped(self._table)
         state.registers = {r: value for r, value in registers.items() if r in processor.preserved}
         if popped is None:
             state.registers.pop(processor.sp, None)
@@ -101,6 +109,19 @@ class Machine:
         return PC_THUNKS.get(self.lifter.memory.read_some(callee, 4))
 
     def run(self, run: Run, irsb: IRSB | None, before: State) -> Outcome:
+        outcome = self._run(run, irsb, before, None)
+        if irsb is None or not (outcome.guards and self.image.is_arm):
+            return outcome
+        # Instructions under one condition run together, so each condition is also taken to hold.
+        for condition in conditions_of(irsb, outcome.guards)[:_MOST_CONDITIONS]:
+            assumed = self._run(run, irsb, before, condition)
+            outcome.uses = list(dict.fromkeys([*outcome.uses, *assumed.uses]))
+            outcome.branches.update(assumed.branches)
+            outcome.calling = assumed.calling or outcome.calling
+        return outcome
+
+    def _run(self, run: Run, irsb: IRSB | None, before: State, assumed: int | None) -> Outcome:
+        """With an `assumed` condition, it has only the exits that are then taken."""
         state = before.copy()
         outcome = Outcome(state)
         registers, uses, processor = state.registers, outcome.uses, self.processor
@@ -168,7 +189,7 @@ class Machine:
             if type(address) is Stacked:
                 state.store(address, size, value)
             elif address is None:
-                state.forget_escaped()
+                state.forget_escaped(self._table)
 
         def compute(target: int, node: Any) -> int | None:
             left, right = node.args
@@ -229,6 +250,10 @@ class Machine:
                     value = (yes if yes == no else None) if test is None else yes if test else no
                     if test is None and yes is not None and yes not in copied:
                         uses.append((at, "value", yes, 0))
+                    if value is None and test is None and yes is not None:
+                        outcome.guards.append(node.cond.tmp)
+                if statement.tmp == assumed:
+                    value = 1
                 if value is not None:
                     temps[statement.tmp] = value
             elif kind is stmt.Put:
@@ -272,13 +297,19 @@ class Machine:
                     if not is_return_address:
                         uses.append((at, "value", value, 0))
             elif kind is stmt.Exit:
+                if assumed is not None and not (assumed in temps and atom(statement.guard)):
+                    continue
                 if statement.jumpkind == "Ijk_Boring":
                     outcome.branches[statement.dst.value - origin] = state.copy()
+                elif statement.jumpkind == "Ijk_Call" and assumed is not None:
+                    outcome.calling = state.copy()
             elif kind is stmt.LoadG:
                 size = 1 if "_8" in statement.cvt else 2 if "_16" in statement.cvt else 0
                 value = read(statement.addr, size or size_of(types[statement.dst]))
                 if atom(statement.guard) and "Sto" not in statement.cvt:
                     temps[statement.dst] = value
+                if value is not None and atom(statement.guard) is None:
+                    outcome.guards.append(statement.guard.tmp)
             elif kind is stmt.StoreG:
                 value = atom(statement.data) if atom(statement.guard) else None
                 write(statement.addr, width(statement.data), value)

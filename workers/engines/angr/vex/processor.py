@@ -25,6 +25,7 @@ def _numbered(prefix: str, first: int, last: int) -> str:
     return " ".join(f"{prefix}{number}" for number in range(first, last + 1))
 
 
+X86_SCRATCH = ("eax", "ecx", "edx")
 _AMD64 = f"rax rbx rcx rdx rsi rdi rbp {_numbered('r', 8, 15)}"
 _MIPS = f"at v0 v1 a0 a1 a2 a3 {_numbered('t', 0, 9)} {_numbered('s', 0, 8)} gp ra"
 _MIPS_FILLERS = (0xEFEFEFEF, 0x04170001)

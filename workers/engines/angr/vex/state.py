@@ -59,6 +59,8 @@ class State:
         if value is not None:
             stack[address] = (value, size)
 
-    def forget_escaped(self) -> None:
+    def forget_escaped(self, spilled: int | None) -> None:
+        """`spilled` is a value that only the compiler stores, so nothing points to its slot."""
         if self.stack and max(self.stack) >= self.escaped:
-            self.stack = {at: slot for at, slot in self.stack.items() if at < self.escaped}
+            slots = self.stack.items()
+            self.stack = {at: slot for at, slot in slots if at < self.escaped or slot[0] == spilled}
