@@ -244,3 +244,4 @@ CASE(result_maybe_unused) {
 }
 CASE(real_equality) { return ((double)(signed char)a / 4 - 1.5 == 0.5) + b; }
 CASE(bit_fields) { return ((u64)a >> 2 & 0xffff) * 3 + ((i64)((u64)b << 46) >> 50); }
+CASE(short_quotient) { return (unsigned short)((a & 1 ? (signed char)p[1] : *(short *)p) / 4) + b; }

@@ -312,6 +312,7 @@ class Expressions:
         context, given = self.context, list(call.args or ())
         if isinstance(call.target, str | Expr.DirtyExpression):
             name = call.target if isinstance(call.target, str) else call.target.callee
+            name = "__undefined_instruction" if name.endswith("Ijk_NoDecode") else name
             type_ = BOOL if call.bits == 1 else self._integer(size_of(call))
             if name == "fneg" and len(given) == 1:
                 return Node("unary", "-", [node := self._float(given[0])], node.type)

@@ -83,7 +83,7 @@ class Evaluation:
         if kind == "Convert":
             integer = Expr.ConvertType.TYPE_INT
             if node.from_type != integer or node.to_type != integer or node.vector_count:
-                raise Undecided
+                return self.unknown(node)
             return self._as_signed(node.operand, node.is_signed)
         if kind in ("Extract", "Insert") and node.offset.kind_name == "Const":
             return self._spliced(node)
@@ -92,7 +92,7 @@ class Evaluation:
             return [yes if test else no for test, yes, no in arms]
         if kind in ("UnaryOp", "BinaryOp") and node.op != "Reference":
             if node.floating_point or getattr(node, "vector_count", None):
-                raise Undecided
+                return self.unknown(node)
             return self._operated(node)
         return self.unknown(node)
 
@@ -115,7 +115,7 @@ class Evaluation:
         if name in ("Not", "BitwiseNeg", "Neg"):
             return [-value if name == "Neg" else ~value for value in self.values(node.operand)]
         if name not in OPERATORS and name not in _SHIFTS and name != "Concat":
-            raise Undecided
+            return self.unknown(node)
         first, second = node.operands
         if name == "Concat":
             pairs = zip(self.values(first), self.values(second), strict=True)
@@ -136,7 +136,10 @@ class Evaluation:
                 chance.getrandbits(128) >> chance.choice((0, 100, 120)) for _ in range(SAMPLES)
             ]
             # Code may rely on the stack's alignment.
-            is_aligned = node.kind_name in ("StackBaseOffset", "BasePointerOffset", "UnaryOp")
+            is_aligned = (
+                node.kind_name in ("StackBaseOffset", "BasePointerOffset")
+                or getattr(node, "op", None) == "Reference"
+            )
             unknowns.append((node, [each << 12 * is_aligned for each in (edges + noise)[:SAMPLES]]))
         self.seen.add(position)
         return unknowns[position][1]
