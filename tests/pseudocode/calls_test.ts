@@ -44,6 +44,11 @@ Deno.test("a system call shows its number and its arguments", async () => {
   assert.match(await decompileBytes("b801000000ba050000000f05c3"), /syscall\(1, a1, a2, 5\)/);
 });
 
+Deno.test("a register that is set only for a test is no argument", async () => {
+  // mov ecx, [rdi]; test ecx, ecx; jne out; mov edi, 7; call [rbx]; out: ret
+  assert.match(await decompileBytes("8b0f85c97507bf07000000ff13c3"), /\)\(7\);/);
+});
+
 Deno.test("a function may call itself in a loop", async () => {
   // self: test edi, edi; jne first; ret
   // again: call self; test eax, eax; jne again; ret

@@ -245,3 +245,24 @@ CASE(result_maybe_unused) {
 CASE(real_equality) { return ((double)(signed char)a / 4 - 1.5 == 0.5) + b; }
 CASE(bit_fields) { return ((u64)a >> 2 & 0xffff) * 3 + ((i64)((u64)b << 46) >> 50); }
 CASE(short_quotient) { return (unsigned short)((a & 1 ? (signed char)p[1] : *(short *)p) / 4) + b; }
+#ifndef __clang__
+// Otherwise its table stays in the pseudocode, which then cannot be compiled alone.
+__attribute__((optimize("O2")))
+#endif
+CASE(threaded_code) {
+  static void *const steps[] = {&&add, &&turn, &&scale, &&done};
+  unsigned char *at = p;
+  p[20] = 3;
+  goto *steps[*at++ & 3];
+add:
+  a += b;
+  goto *steps[*at++ & 3];
+turn:
+  b = a ^ *at;
+  goto *steps[*at++ & 3];
+scale:
+  a *= 5;
+  goto *steps[*at++ & 3];
+done:
+  return a - b;
+}

@@ -74,9 +74,17 @@ class Flow:
                         waiting.append((before, was_read))
         return found
 
-    def is_tested(self, end: Block, register: int, origins: list[Origin]) -> bool:
-        """Whether the value at a block's end has been looked at there, or where it was made."""
-        return any(register in self.effects(x).seen for x in (end, *(o.block for o in origins)))
+    def is_tested(self, end: Block, register: int) -> bool:
+        """Whether the value at a block's end has been looked at since it was made."""
+        waiting, reached = [end], {end}
+        for block in waiting:
+            effects = self.effects(block)
+            if register in effects.seen:
+                return True
+            before = () if register in effects.writes else self.predecessors[block.start]
+            waiting += [each for each in before if each not in reached]
+            reached.update(before)
+        return False
 
     def holds_entry_value(self, block: Block, register: int) -> bool:
         """Whether nothing has written the register before the block starts."""

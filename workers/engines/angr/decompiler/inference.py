@@ -297,14 +297,14 @@ class Inference:
             is_left = "call" in kinds and register != convention.result
             is_set = "fresh" in kinds and kinds <= {"fresh", "used", "entry"}
             # A value that was tested may have been made for the test alone.
-            if is_set and flow.is_tested(site, register, origins):
+            if is_set and flow.is_tested(site, register):
                 is_set = follows_argument and kinds == {"fresh"}
             if register == convention.float_result and kinds == {"call"}:
                 is_set = all(self._hands_on_float(origin) for origin in origins)
                 origins = [origin._replace(width=8) for origin in origins]
             if origins and (is_set or (is_first and not is_left)):
                 widths[register] = max(origin.width or self._word for origin in origins)
-            follows_argument = register in widths or kinds == {"entry"}
+            follows_argument = register in widths
         widths = self._without_strays(flow, site, widths)
         is_full = all(each in widths for each in convention.integers[-1:])
         # Apple's 64-bit ARM passes every extra argument on the stack.

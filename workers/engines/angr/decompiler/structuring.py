@@ -38,6 +38,8 @@ _UNSOUND_PASSES = (
     *("BasePointerSaveSimplifier", "RegisterSaveAreaSimplifierAdvanced"),
     # It makes a switch of comparisons, and loses what sets the value.
     "LoweredSwitchSimplifier",
+    # It cuts the edges to a case that two switches share, and so loses the values on them.
+    "SwitchReusedEntryRewriter",
 )
 _OPTIONS = [
     ("semvar_naming", False),
@@ -183,8 +185,8 @@ Clinic._replace_tail_jumps_with_calls = _with_indirect_tail_calls
 CCALL_REWRITERS["AARCH64"] = Aarch64Conditions
 CCALL_REWRITERS.update({name: completed(each) for name, each in CCALL_REWRITERS.items()})
 _duplicator._copy_region = _copy_for_equals
-# To give a switch one way in, it sends the other ways to a test that is not theirs.
-_clinic._fix_abnormal_switch_case_heads_case2 = lambda *_, **__: None
+# To give a switch one way in, it cuts the other ways, or sends them to a test that is not theirs.
+_clinic._fix_abnormal_switch_case_heads = lambda self, graph: None
 # Every prototype is given.
 _clinic._early_merge_adjacent_stack_args_to_doubles = lambda self, arguments: arguments
 Clinic._recover_calling_conventions = lambda self, func_graph=None: None
