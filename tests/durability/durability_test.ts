@@ -102,6 +102,8 @@ Deno.test("a journal that is moved away after a kill leaves nothing in the next"
   Deno.kill(owner.pid, "SIGKILL");
   await waitDatabaseReleased(owner);
   renameSync(space.journal, join(space.folder, "away"));
+  // The handle may not yet have heard of the kill.
+  await db.metadata().catch((error) => assert.match(error.message, /has stopped/));
   await db.names.setName(space.at("triple"), "anew");
   await space.stop();
   assert.deepEqual((await db.history.getAll()).map(({ edits }) => edits[0].new), ["anew"]);
