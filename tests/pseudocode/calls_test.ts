@@ -126,3 +126,9 @@ Deno.test("declared types show in pseudocode, and every name there resolves", as
     }
   });
 });
+
+Deno.test("a masked value keeps the bound that it is compared with", async () => {
+  // and edi, 0x3fc; cmp edi, 25; jb out; mov dword [rsi], 1; out: ret
+  const text = await decompileBytes("81e7fc03000083ff197206c70601000000c3");
+  assert.match(text, /& (0x3fc|1020)\)+ (>= 25|> 24)\)/);
+});

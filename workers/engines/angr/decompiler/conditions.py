@@ -1,7 +1,7 @@
 """Keeps a condition's meaning on its way through claripy, with which angr structures code.
 
 On the way back every division is unsigned, and both extensions of one value are the same. claripy
-also rewrites floating-point sums as if they were integers.
+also rewrites floating-point sums as if they were integers, and `(x & 0x3fc) < 25` as `x >> 2 < 6`.
 """
 
 from typing import Any
@@ -12,6 +12,8 @@ from angr.analyses.decompiler import condition_processor
 from engines.angr.decompiler.ail_parts import parts_of
 
 _module: Any = condition_processor
+# The numbers of the masked values that are compared by size.
+_ordered: set[int] = set()
 _convert = _module.ConditionProcessor.claripy_ast_from_ail_condition
 
 
@@ -22,11 +24,14 @@ def _is_delicate(node: Any) -> bool:
             not is_integer or (node.is_signed and node.to_bits > node.from_bits)
         )
     if isinstance(node, Expr.BinaryOp) and node.bits > 1:
-        return node.floating_point or (node.signed and node.op in ("Div", "Mod"))
+        is_ordered = node.op == "And" and node.idx in _ordered
+        return is_ordered or node.floating_point or (node.signed and node.op in ("Div", "Mod"))
     return False
 
 
 def _converted(self: Any, condition: Any, **options: Any) -> Any:
+    if isinstance(condition, Expr.BinaryOp) and condition.op.startswith(("CmpL", "CmpG")):
+        _ordered.update(each.idx for each in condition.operands)
     if options.get("must_bool") or not _is_delicate(condition):
         return _convert(self, condition, **options)
     # A load may give another value at another instruction.
